@@ -1,0 +1,1 @@
+"""Attitude control for gyro and servo rigs, on ROS 2."""

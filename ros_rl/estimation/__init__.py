@@ -1,0 +1,1 @@
+"""Fusion, observers and model fitting."""

@@ -1,0 +1,1 @@
+"""The arbiter, its limits, and the loop that every command passes through."""

@@ -1,0 +1,1 @@
+"""The virtual device, the scenarios and the lock-step loop."""

@@ -1,0 +1,45 @@
+from glob import glob
+
+from setuptools import find_packages, setup
+
+NODES = ("rig", "sim_rig", "planner", "policy")
+MESSAGES = ("diagnostic-msgs", "geometry-msgs", "nav-msgs", "sensor-msgs", "std-msgs", "std-srvs")
+
+setup(
+    name="ros_rl",
+    version="0.1.0",
+    description="Attitude control for gyro and servo rigs, on ROS 2",
+    maintainer="ros_rl maintainers",
+    python_requires=">=3.10",
+    packages=[*find_packages(include=["ros_rl", "ros_rl.*"])],
+    package_data={"ros_rl": ["py.typed", "config/*/*"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/ros_rl"]),
+        ("share/ros_rl", ["package.xml"]),
+        ("share/ros_rl/launch", glob("launch/*.launch.py")),
+    ],
+    install_requires=[
+        "cobs>=1.2",
+        "numba>=0.62",
+        "numpy>=1.26",
+        "pydantic>=2.7",
+        "pyserial>=3.5",
+        "pyyaml>=6",
+        "rich>=13",
+        "safetensors>=0.4",
+        "scipy>=1.11",
+        "typer>=0.15",
+        "vqf>=2.1",
+    ],
+    extras_require={
+        "ros": ["ros-rclpy[fastrtps]==7.1.6", *(f"ros-{name}==5.3.6" for name in MESSAGES)],
+        "test": ["gymnasium>=1", "hypothesis", "mujoco", "pytest", "pytest-timeout"],
+        "lint": ["import-linter", "mypy", "ruff", "types-pyserial", "types-PyYAML"],
+    },
+    entry_points={
+        "console_scripts": [
+            "ros-rl = ros_rl.cli.main:main",
+            *(f"{node} = ros_rl.nodes.{node}:main" for node in NODES),
+        ]
+    },
+)
