@@ -33,7 +33,8 @@ $(FIRMWARE_HEX): $(wildcard hardware/firmware/*)
 flash: $(FIRMWARE_HEX)
 	$(if $(PORT),,$(error name the board's port, as in: make flash PORT=/dev/ttyUSB0))
 	$(call need_tool,avrdude)
-	@test -c "$(PORT)" || { echo "$(PORT) is not a serial port; 'ros-rl doctor' lists them" >&2; exit 1; }
+	@test -c "$(PORT)" || \
+		{ echo "$(PORT) is not a serial port; 'ros-rl doctor' lists them" >&2; exit 1; }
 	@test -w "$(PORT)" || { echo "you may not use $(PORT); 'ros-rl doctor' says why" >&2; exit 1; }
 	@for baud in $(UPLOAD_BAUDS); do \
 		echo "Trying a bootloader at $$baud baud"; \

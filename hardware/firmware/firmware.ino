@@ -141,7 +141,8 @@ void wait_for_sensor() {
   for (uint8_t left = SENSOR_START_PERIODS; left && outcome != imu::Outcome::Good; --left) {
     imu::start();
     do {
-      outcome = imu::poll(reached(timebase::now_us(), next_sample_us + imu::PATIENCE_US), sample.counts);
+      const bool overdue = reached(timebase::now_us(), next_sample_us + imu::PATIENCE_US);
+      outcome = imu::poll(overdue, sample.counts);
     } while (outcome == imu::Outcome::Pending);
     next_sample_us += SAMPLE_US;
     identity.uptime_ms += SAMPLE_US / 1000;

@@ -112,8 +112,8 @@ Outcome poll(bool overdue, Counts &counts) {
       if (++next_setting == SETTING_COUNT) phase = Phase::Reading;
       return Outcome::Fault;
     case Phase::Reading:
-      // A dip in its supply puts a sensor to sleep, or back to 250°/s, where rates read eight times
-      // too high. So a reading counts only if the ranges are still ours after it.
+      // A dip in its supply puts a sensor to sleep, or back to 250°/s, where rates read eight
+      // times too high. So a reading counts only if the ranges are still ours after it.
       i2c::start_read(address, GYRO_CONFIG, reply, 2);
       phase = Phase::Checking;
       return Outcome::Pending;

@@ -3,7 +3,9 @@
 #include <stdint.h>
 
 // Holds across the clock's wrap, for moments less than 35 minutes apart.
-inline bool reached(uint32_t now_us, uint32_t moment_us) { return int32_t(now_us - moment_us) >= 0; }
+inline bool reached(uint32_t now_us, uint32_t moment_us) {
+  return int32_t(now_us - moment_us) >= 0;
+}
 
 namespace timebase {
 

@@ -117,7 +117,7 @@ static avr_cycle_count_t disable_unserved_watchdog_interrupt(avr_t *avr, avr_cyc
   return 0;
 }
 
-// The chip resets if the watchdog's interrupt is still pending at the next timeout; simavr does not.
+// Unlike simavr, the chip resets if the watchdog's interrupt is still pending at the next timeout.
 static void on_watchdog(avr_irq_t *irq, uint32_t pending, void *param) {
   if (pending) avr_cycle_timer_register_usec(param, 15000, disable_unserved_watchdog_interrupt, 0);
 }

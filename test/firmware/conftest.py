@@ -6,7 +6,6 @@ import subprocess
 from pathlib import Path
 
 import pytest
-
 from firmware.board import Board
 from firmware.host import connect
 

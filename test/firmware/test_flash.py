@@ -3,7 +3,6 @@
 import termios
 
 import pytest
-
 from firmware.board import CYCLES_PER_S, RESET_PIN
 from firmware.host import Host
 from firmware.port import on_pty

@@ -9,9 +9,9 @@ import subprocess
 from itertools import pairwise
 
 import pytest
-
 from firmware.board import RAM_END
 from firmware.host import MIXED, command_frame, hello_frame
+
 from ros_rl.link import protocol
 from ros_rl.link.protocol import Request
 

@@ -1,9 +1,9 @@
 """Hangs, resets and the stop button's wiring."""
 
 import pytest
-
 from firmware.board import BROWN_OUT, POWER_ON, WATCHDOG
 from firmware.host import connect
+
 from ros_rl.link.protocol import CONFIGURED, OutputState, Request
 
 

@@ -1,8 +1,8 @@
 """The sensors that people buy, and what happens to them on a moving rig."""
 
 import pytest
-
 from firmware.host import connect
+
 from ros_rl.link.protocol import SENSOR_FAULT, OutputState
 
 COUNTS = (1, -258, 32767, -32768, 513, 4096)

@@ -4,9 +4,9 @@ import random
 from itertools import pairwise
 
 import pytest
-
 from firmware.board import RAM_END
 from firmware.host import SERVO, command_frame, hello_frame
+
 from ros_rl.link import protocol
 from ros_rl.link.protocol import Configuration, OutputState, Request
 
