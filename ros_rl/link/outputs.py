@@ -15,6 +15,11 @@ START_GAP_S = 0.15
 PARK_SETTLE_S = 0.3
 
 
+def _reached(now: float, moment: float) -> bool:
+    # Waits are often a whole number of frames, and rounding must not add one.
+    return now >= moment - 0.5e-6
+
+
 class OutputStage:
     """Takes requests at any time, and gives the pulse widths once a frame."""
 
@@ -26,7 +31,7 @@ class OutputStage:
         self.timed_out = False
         self.stop_pin = False
         self._wanted: Sequence[int] = (0,) * CHANNELS
-        self._last_run = 0.0
+        self._run_until = 0.0
         self._wait_until = 0.0
 
     def configure(self, configuration: Configuration) -> None:
@@ -43,7 +48,8 @@ class OutputStage:
         state = self.state
         if request == Request.RUN:
             if state in (OutputState.HOLDING, OutputState.RUNNING):
-                self.state, self._wanted, self._last_run = OutputState.RUNNING, pulses, now
+                self.state, self._wanted = OutputState.RUNNING, pulses
+                self._run_until = now + TIMEOUT_MS / 1000
         elif request == Request.HOLD:
             if state == OutputState.RUNNING:
                 self.state = OutputState.HOLDING
@@ -57,16 +63,16 @@ class OutputStage:
             self._wait_until = now + PARK_SETTLE_S
 
     def next_frame(self, now: float) -> list[int]:
-        if self.state == OutputState.RUNNING and now - self._last_run >= TIMEOUT_MS / 1000:
+        if self.state == OutputState.RUNNING and _reached(now, self._run_until):
             self.state, self.timed_out = OutputState.HOLDING, True
         before = self.pulses
         self.pulses = [self._next_pulse(index) for index in range(CHANNELS)]
-        if self.state == OutputState.STARTING and now >= self._wait_until:
+        if self.state == OutputState.STARTING and _reached(now, self._wait_until):
             self._start_next_channel(now)
         elif self.state == OutputState.PARKING:
             if self.pulses != before:
                 self._wait_until = now + PARK_SETTLE_S
-            elif now >= self._wait_until:
+            elif _reached(now, self._wait_until):
                 self.state, self.pulses = OutputState.OFF, [0] * CHANNELS
         return self.pulses
 
