@@ -2,7 +2,7 @@ from glob import glob
 
 from setuptools import find_packages, setup
 
-NODES = ("rig", "sim_rig", "planner", "policy")
+NODES = ("rig", "sim_rig", "planner", "policy", "trainer")
 MESSAGES = ("diagnostic-msgs", "geometry-msgs", "nav-msgs", "sensor-msgs", "std-msgs", "std-srvs")
 
 setup(
@@ -26,6 +26,7 @@ setup(
         "pyserial>=3.5",
         "pyyaml>=6",
         "rich>=13",
+        "rosbags>=0.10",
         "safetensors>=0.4",
         "scipy>=1.11",
         "typer>=0.15",
@@ -33,6 +34,8 @@ setup(
     ],
     extras_require={
         "ros": ["ros-rclpy[fastrtps]==7.1.6", *(f"ros-{name}==5.3.6" for name in MESSAGES)],
+        "report": ["plotly>=5.20"],
+        "train": ["torch>=2.4"],
         "test": ["gymnasium>=1", "hypothesis", "mujoco", "pytest", "pytest-timeout"],
         "lint": ["import-linter", "mypy", "ruff", "types-pyserial", "types-PyYAML"],
     },

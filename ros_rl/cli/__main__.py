@@ -1,0 +1,3 @@
+from ros_rl.cli.main import main
+
+main()

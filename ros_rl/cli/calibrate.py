@@ -1,0 +1,5 @@
+"""`ros-rl calibrate`."""
+
+
+def calibrate() -> None:
+    raise NotImplementedError

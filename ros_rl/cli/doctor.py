@@ -1,0 +1,5 @@
+"""`ros-rl doctor`."""
+
+
+def doctor() -> None:
+    raise NotImplementedError

@@ -1,0 +1,5 @@
+"""`ros-rl identify`."""
+
+
+def identify() -> None:
+    raise NotImplementedError

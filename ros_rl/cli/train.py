@@ -1,0 +1,5 @@
+"""`ros-rl train`."""
+
+
+def train() -> None:
+    raise NotImplementedError

@@ -1,0 +1,1 @@
+"""Model-predictive planning: tasks, optimisers, and the controller that joins them."""

@@ -1,0 +1,70 @@
+"""What an optimiser is given: the maths (`Task`) and this step's numbers (`Problem`)."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol, cast
+
+import numpy as np
+
+from ros_rl.geometry.vector import Array
+
+
+@dataclass(frozen=True)
+class Task:
+    """Plain functions of tuples, which ros_rl.jit compiles, and the lengths of those tuples."""
+
+    step: Callable[..., Any]
+    """`step(state, action, constants, dt)`: the next state."""
+    cost: Callable[..., float]
+    """`cost(state, action, previous action, goal, constants, weights)`, on the state reached."""
+    states: int
+    actions: int
+    goals: int
+    constants: int
+    weights: int
+    substeps: int = 1
+    law: Callable[..., Any] | None = None
+    """`law(state, previous action, goal, constants)`: a feedback law's action, to seed from."""
+
+
+class Problem(NamedTuple):
+    """float32 arrays. The first axis counts parts that are planned independently."""
+
+    state: Array
+    previous: Array
+    """The action in force."""
+    goals: Array
+    """For each step of the horizon, what the state should be at its end."""
+    constants: Array
+    low: Array
+    high: Array
+    weights: Array
+    """Shared by all parts, like `dt`."""
+    dt: float
+
+    @classmethod
+    def empty(cls, task: Task, parts: int, horizon: int, dt: float) -> "Problem":
+        def zeros(*shape: int) -> Array:
+            return np.zeros(shape, np.float32)
+
+        return cls(
+            state=zeros(parts, task.states),
+            previous=zeros(parts, task.actions),
+            goals=zeros(parts, horizon, task.goals),
+            constants=zeros(parts, task.constants),
+            low=zeros(parts, task.actions),
+            high=zeros(parts, task.actions),
+            weights=zeros(task.weights),
+            dt=cast(float, np.float32(dt)),
+        )
+
+
+class Optimiser(Protocol):
+    def plan(self, shift: int = 1) -> Array:
+        """Solves its problem as the arrays now stand, `shift` steps after the last plan.
+
+        Returns actions by part, step and component, valid until the next call.
+        """
+
+    def reset(self) -> None:
+        """Forgets the last plan, and starts from holding the action in force."""

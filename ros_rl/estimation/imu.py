@@ -1,0 +1,56 @@
+"""From a link's readings to samples: mounting, calibration at rest, then fusion."""
+
+import numpy as np
+
+from ros_rl.estimation.fusion import Fusion
+from ros_rl.estimation.rest import RestCalibrator
+from ros_rl.estimation.sample import Sample
+from ros_rl.geometry.vector import ZERO, dot, subtract, vec3
+from ros_rl.link.base import Reading
+from ros_rl.settings.devices import ImuSettings
+
+SETTLING_READINGS = 20
+
+
+class Imu:
+    def __init__(self, settings: ImuSettings) -> None:
+        self.fusion: Fusion | None = None
+        """None until the sensor has been at rest."""
+        self.gyro, self.accel = ZERO, ZERO
+        """The latest reading in the body's frame, before the bias is taken off."""
+        self._settings = settings
+        to_body = settings.sensor_to_body()
+        self._accel_rows = [vec3(row) for row in to_body.tolist()]
+        self._gyro_rows = [vec3(row) for row in (to_body * np.array(settings.gyro_scale)).tolist()]
+        self._calibrator: RestCalibrator | None = None
+        self._time = 0.0
+
+    @property
+    def problem(self) -> str:
+        if self.fusion:
+            return ""
+        moved = self._calibrator is not None and self._calibrator.moved
+        return "the rig is moving; keep it still" if moved else "measuring the gyro's bias"
+
+    def update(self, reading: Reading, period_s: float) -> None:
+        x, y, z = self._gyro_rows
+        self.gyro = gyro = dot(x, reading.gyro), dot(y, reading.gyro), dot(z, reading.gyro)
+        x, y, z = self._accel_rows
+        raw = subtract(reading.accel, self._settings.accel_offset_m_s2)
+        self.accel = accel = dot(x, raw), dot(y, raw), dot(z, raw)
+        # Across a reconnection or a sensor fault, the link's own interval misses the gap.
+        elapsed, self._time = reading.time - self._time, reading.time
+        if self.fusion:
+            self.fusion.update(elapsed if elapsed > 0.1 else reading.interval, gyro, accel)
+            return
+        self._calibrator = self._calibrator or RestCalibrator(period_s, self._settings.rest_s)
+        if rest := self._calibrator.update(gyro, accel):
+            self.fusion = Fusion(period_s, self._settings.tilt_time_constant_s, rest[0])
+            for _ in range(SETTLING_READINGS):
+                self.fusion.update(period_s, *rest)
+
+    def sample(self) -> Sample | None:
+        if not self.fusion:
+            return None
+        time = self._time - self._settings.delay_ms / 1000
+        return Sample(time, self.fusion.attitude, self.fusion.rate(self.gyro), self.accel)

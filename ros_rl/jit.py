@@ -1,0 +1,180 @@
+"""Compiles plain Python maths with numba. All the compiler trickery in the project is here.
+
+Plants, costs and laws are undecorated functions of floats and tuples, which Python can call as
+they are. `kernel` copies a function and everything that it calls, inlines the copies into one
+another, and caches the machine code under a hash of all their bytecode. With `single=True`
+the copies get float32 constants and polynomial sines, so that LLVM can vectorise them. Write
+`2.0 * x` there, not `2 * x`: an integer widens the product to float64, which is right but slow.
+Import the functions and constants that they use by name: `module.function` is not followed.
+"""
+
+import hashlib
+import math
+import sys
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from types import CellType, CodeType, FunctionType, ModuleType
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.core import cgutils, types
+from numba.extending import intrinsic, register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+LANES = 64
+"""Samples that a vectorised loop works on at once."""
+
+
+def kernel(function: Function, *, single: bool = False) -> Function:
+    """The compiled form of `function`. It compiles, or loads, on its first call."""
+    return cast(Function, _dispatcher(_twin(function, single), single))
+
+
+@cache
+def _dispatcher(twin: FunctionType, single: bool) -> Any:
+    return numba.njit(cache=True, nogil=True, **_options(single))(twin)
+
+
+def _options(single: bool) -> dict[str, Any]:
+    return {"fastmath": single, "error_model": "numpy"}
+
+
+@cache
+def _twin(function: FunctionType, single: bool) -> FunctionType:
+    code = _convert(function.__code__, single)
+    scope = {
+        name: _convert(function.__globals__[name], single)
+        for name in sorted(_names(code) & function.__globals__.keys())
+    }
+    cells = tuple(_convert(cell.cell_contents, single) for cell in function.__closure__ or ())
+    defaults = _convert(function.__defaults__, single)
+    content = _describe((code, tuple(scope.items()), cells, defaults, single))
+    digest = hashlib.sha256(_OWN_SOURCE + content.encode()).hexdigest()[:16]
+    name = f"{function.__name__.strip('<>')}_{digest}"
+    if name not in globals():
+        scope["__name__"] = __name__
+        twin = FunctionType(code, scope, name, defaults, tuple(map(CellType, cells)))
+        twin.__qualname__ = name
+        # As a module attribute it is pickled by name, which keeps numba's cache key stable.
+        globals()[name] = register_jitable(forceinline=True, **_options(single))(twin)
+    return cast(FunctionType, globals()[name])
+
+
+def _names(code: CodeType) -> set[str]:
+    nested = (_names(each) for each in code.co_consts if isinstance(each, CodeType))
+    return set(code.co_names).union(*nested)
+
+
+def _convert(value: Any, single: bool) -> Any:
+    if isinstance(value, FunctionType):
+        return value if value.__module__.startswith("numpy") else _twin(value, single)
+    if isinstance(value, CodeType):
+        return value.replace(co_consts=_convert(value.co_consts, single))
+    if type(value) is tuple:
+        return tuple(_convert(each, single) for each in value)
+    if not single:
+        return value
+    if isinstance(value, float):
+        return np.float32(value)
+    if value is math.sin or value is math.cos:
+        return _twin(_sin if value is math.sin else _cos, single)
+    return _single_math() if value is math else value
+
+
+def _describe(value: Any) -> str:
+    if isinstance(value, CodeType):
+        return _describe((value.co_code, value.co_consts, value.co_names, value.co_varnames))
+    if isinstance(value, tuple):
+        return f"({','.join(map(_describe, value))})"
+    if isinstance(value, np.ndarray):
+        return f"{value.dtype}{value.shape}{value.tobytes().hex()}"
+    if hasattr(value, "__name__"):
+        return f"{value.__name__}{getattr(value, '_fields', '')}"
+    return f"{type(value).__name__}:{value!r}"
+
+
+@cache
+def _single_math() -> ModuleType:
+    module = ModuleType(f"{__name__}.single_math")
+    public = {name: value for name, value in vars(math).items() if not name.startswith("_")}
+    vars(module).update({name: _convert(value, True) for name, value in public.items()})
+    sys.modules[module.__name__] = module
+    return module
+
+
+_floor: Callable[[float], float] = np.floor
+
+
+def _sin(angle: float) -> float:
+    """Within 4e-6 of the sine. libm's cannot be vectorised."""
+    x = angle - 6.283185307179586 * _floor(angle * 0.15915494309189535 + 0.5)
+    x = max(min(x, 3.141592653589793 - x), -3.141592653589793 - x)
+    s = x * x
+    return x * (1.0 + s * (-1 / 6 + s * (1 / 120 + s * (-1 / 5040 + s * (1 / 362880)))))
+
+
+def _cos(angle: float) -> float:
+    return _sin(angle + 1.5707963267948966)
+
+
+def _data(context: Any, builder: Any, memory_type: Any, memory: Any) -> Any:
+    if isinstance(memory_type, types.CPointer):
+        return memory
+    return context.make_array(memory_type)(context, builder, memory).data
+
+
+def _is_memory(memory: Any) -> bool:
+    return isinstance(memory, types.CPointer) or getattr(memory, "layout", "") == "C"
+
+
+@intrinsic(prefer_literal=True)
+def scratch(_typing: Any, count: Any) -> Any:
+    """`scratch(count)`: float32 stack memory. It aliases nothing, so loops over it vectorise."""
+    if not isinstance(count, types.IntegerLiteral):
+        return None
+
+    def generate(context: Any, builder: Any, _signature: Any, _arguments: Any) -> Any:
+        element = context.get_value_type(types.float32)
+        memory = cgutils.alloca_once(builder, element, size=count.literal_value)
+        memory.align = 64
+        return memory
+
+    return types.CPointer(types.float32)(count), generate
+
+
+@intrinsic(prefer_literal=True)
+def load(_typing: Any, memory: Any, start: Any, count: Any, stride: Any) -> Any:
+    """`load(memory, start, count, stride)`: a tuple from scratch or a C array, read as flat."""
+    if not (isinstance(count, types.IntegerLiteral) and _is_memory(memory)):
+        return None
+    result = types.UniTuple(memory.dtype, count.literal_value)
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        first = builder.gep(_data(context, builder, memory, arguments[0]), [arguments[1]], True)
+        offsets = (builder.mul(arguments[3], arguments[3].type(i)) for i in range(len(result)))
+        values = [builder.load(builder.gep(first, [offset], True)) for offset in offsets]
+        return context.make_tuple(builder, result, values)
+
+    return result(memory, types.intp, count, types.intp), generate
+
+
+@intrinsic
+def store(_typing: Any, memory: Any, start: Any, values: Any, stride: Any) -> Any:
+    """`store(memory, start, values, stride)`: the reverse of `load`. Neither checks bounds."""
+    if not (isinstance(values, types.BaseTuple) and _is_memory(memory)):
+        return None
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        first = builder.gep(_data(context, builder, memory, arguments[0]), [arguments[1]], True)
+        for i, value in enumerate(cgutils.unpack_tuple(builder, arguments[2])):
+            address = builder.gep(first, [builder.mul(arguments[3], arguments[3].type(i))], True)
+            builder.store(context.cast(builder, value, values[i], memory.dtype), address)
+        return context.get_dummy_value()
+
+    return types.void(memory, types.intp, values, types.intp), generate
+
+
+_OWN_SOURCE = Path(__file__).read_bytes()

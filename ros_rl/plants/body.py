@@ -1,0 +1,48 @@
+"""Bodies turned by reaction wheels. A plant supplies the angular acceleration; this steps it.
+
+State: attitude (4), body rate (3), and the momentum `stored` on each axis (3), which is the
+integral of the torque that the wheel has given the body. Effort: torque about x, y and z.
+Constants: each axis's wheel capacity (3, zero without a wheel), the inertia (3), then the plant's
+own PARAMETERS.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any, Protocol
+
+from ros_rl.geometry.rotation import Quat, turn
+from ros_rl.geometry.vector import Vec3, add, clip_each, scale, subtract
+
+STATES = 10
+
+Step = Callable[[Any, Any, Any, float], Any]
+
+
+class BodyPlant(Protocol):
+    """What a plant's module defines. SI units, in the body's frame."""
+
+    PARAMETERS: tuple[str, ...]
+
+    def __hash__(self) -> int: ...
+
+    def acceleration(
+        self, attitude: Quat, rate: Vec3, stored: Vec3, torque: Vec3, inertia: Vec3, parameters: Any
+    ) -> Vec3: ...
+
+
+@cache
+def body_step(plant: BodyPlant) -> Step:
+    """`step(state, effort, constants, dt)` for this plant, by leapfrog."""
+    acceleration = plant.acceleration
+
+    def step(state: Any, effort: Vec3, constants: Any, dt: float) -> Any:
+        rate, stored = state[4:7], state[7:10]
+        capacity, inertia = constants[:3], constants[3:6]
+        after = clip_each(add(stored, scale(effort, dt)), scale(capacity, -1.0), capacity)
+        torque = scale(subtract(after, stored), 1.0 / dt)
+        midway = turn(state[:4], scale(rate, 0.5 * dt))
+        change = acceleration(midway, rate, stored, torque, inertia, constants[6:])
+        rate = add(rate, scale(change, dt))
+        return turn(midway, scale(rate, 0.5 * dt)) + rate + after
+
+    return step

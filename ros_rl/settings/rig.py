@@ -1,0 +1,96 @@
+"""The rig file: everything that ros_rl knows about one rig."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import model_validator
+
+from ros_rl.errors import UserError
+from ros_rl.plants.chain import AXIS_NAMES, NO_JOINT, Axes
+from ros_rl.plants.registry import SERVO_CHAIN, body_plant
+from ros_rl.settings.control import PidGains, PlannerSettings
+from ros_rl.settings.devices import ImuSettings, LinkSettings
+from ros_rl.settings.files import find_file, read_settings
+from ros_rl.settings.gaussian import EnvelopeSettings, GaussianSettings
+from ros_rl.settings.joints import BodyDynamics, Joint, Servo, Wheel
+from ros_rl.settings.safety import SafetySettings, TeleopSettings
+from ros_rl.settings.section import Section, option, setting
+from ros_rl.settings.srl import SrlSettings
+
+RIG_FORMAT = 1
+
+
+class Rig(Section):
+    version: int = setting(RIG_FORMAT, 1, RIG_FORMAT, "The format of this file.")
+    name: str = option("rig", "Shown in diagnostics, and kept in models and policies.")
+    plant: str = option(SERVO_CHAIN, "The equations of motion: servo_chain, pendulum or wheels.")
+    servos: tuple[Servo, ...] = option((), "Position servos, from the base outwards.")
+    wheels: tuple[Wheel, ...] = option((), "Reaction wheels.")
+    body: BodyDynamics | None = option(None, "What the wheels turn.")
+    link: LinkSettings = LinkSettings()
+    imu: ImuSettings = ImuSettings()
+    safety: SafetySettings = SafetySettings()
+    teleop: TeleopSettings = TeleopSettings()
+    pid: PidGains = PidGains()
+    planner: PlannerSettings = PlannerSettings()
+    envelope: EnvelopeSettings = EnvelopeSettings()
+    gaussian: GaussianSettings = GaussianSettings()
+    srl: SrlSettings = SrlSettings()
+
+    @property
+    def joints(self) -> Sequence[Joint]:
+        return self.servos or self.wheels
+
+    @property
+    def joint_names(self) -> tuple[str, ...]:
+        return tuple(joint.axis for joint in self.joints)
+
+    @property
+    def axes(self) -> Axes:
+        padded = [AXIS_NAMES.index(name) for name in self.joint_names] + [NO_JOINT] * 3
+        return padded[0], padded[1], padded[2]
+
+    @property
+    def period_s(self) -> float:
+        return 1.0 / self.link.rate_hz
+
+    def changed(self, **sections: Any) -> "Rig":
+        """A checked copy. A dict changes only its own keys: `rig.changed(link={"baud": 9600})`."""
+        return Rig.model_validate(_merge(self.model_dump(), sections))
+
+    @model_validator(mode="after")
+    def _parts_fit(self) -> "Rig":
+        for what in ("axis", "channel"):
+            values = [getattr(joint, what) for joint in self.joints]
+            if len(set(values)) < len(values):
+                raise ValueError(f"two joints have the same {what}")
+        if self.plant == SERVO_CHAIN:
+            if not self.servos or self.wheels or self.body:
+                raise ValueError(f"plant {SERVO_CHAIN} needs `servos`, and no `wheels` or `body`")
+            return self
+        try:
+            body_plant(self.plant)
+        except UserError as error:
+            raise ValueError(str(error)) from None
+        if self.servos or not (self.wheels and self.body):
+            raise ValueError(f"plant {self.plant} needs `wheels` and `body`, and no `servos`")
+        check_parameters(self.plant, self.body)
+        return self
+
+
+def check_parameters(plant: str, body: BodyDynamics) -> None:
+    wanted = body_plant(plant).PARAMETERS
+    if set(body.parameters) != set(wanted):
+        raise ValueError(f"body.parameters of plant {plant} must be: {', '.join(wanted)}")
+
+
+def _merge(base: Any, changes: Any) -> Any:
+    if not (isinstance(base, dict) and isinstance(changes, dict)):
+        return changes
+    return base | {key: _merge(base.get(key), value) for key, value in changes.items()}
+
+
+def load_rig(name_or_path: str | Path) -> Rig:
+    """Reads a rig file, or the preset of that name."""
+    return read_settings(find_file(name_or_path, "rig", "rigs"), Rig)

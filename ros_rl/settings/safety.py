@@ -1,0 +1,22 @@
+"""Settings of the arbiter and of teleoperation."""
+
+from ros_rl.settings.section import Section, option, setting
+
+
+class SafetySettings(Section):
+    sample_timeout_s: float = setting(0.1, 0.03, 0.2, "No sample for this long is a failsafe.")
+    command_timeout_s: float = setting(
+        0.1, 0.03, 0.18, "Older commands are dropped, and none for this long is a failsafe."
+    )
+    takeover_s: float = setting(
+        0.8, 0.0, 10.0, "A controller that takes over gets the servos' full slew over this time."
+    )
+    yaw_follow_s: float = setting(
+        10.0, 1.0, 600.0, "Until a target is set, yaw follows the base with this time constant."
+    )
+
+
+class TeleopSettings(Section):
+    stamped: bool = option(False, "Take TwistStamped instead of Twist on teleop/override.")
+    timeout_s: float = setting(0.5, 0.05, 2.0, "An override lasts this long.")
+    max_rate_deg_s: float = setting(60.0, 1.0, 720.0, "Override rates are clamped to this.")

@@ -1,0 +1,104 @@
+"""Runs a controller through a scenario in lock step, and scores it against the truth."""
+
+import time
+from dataclasses import dataclass
+from math import degrees
+
+import numpy as np
+
+from ros_rl.control.controller import Controller
+from ros_rl.geometry.rotation import Quat
+from ros_rl.geometry.vector import Array, norm
+from ros_rl.plants.chain import Axes, reachable_error
+from ros_rl.safety.mode import Mode
+from ros_rl.settings.rig import Rig
+from ros_rl.sim.lockstep import Simulation
+
+
+def error_deg(axes: Axes, attitude: Quat, target: Quat) -> float:
+    return degrees(norm(reachable_error(axes, attitude, target)))
+
+
+@dataclass(frozen=True)
+class Run:
+    """A row for each control frame of the scenario."""
+
+    rig: Rig
+    times: Array
+    attitudes: Array
+    targets: Array
+    errors_deg: Array
+    commands: Array
+    step_s: Array
+    stopped: str
+    """Why the rig stopped itself, if it did."""
+
+    def scores(self) -> dict[str, float]:
+        last_tenth = self.errors_deg[-max(len(self.errors_deg) // 10, 1) :]
+        median, worst = 1000 * np.percentile(self.step_s, [50, 99])
+        return {
+            "rms_deg": rms(self.errors_deg),
+            "final_deg": rms(last_tenth),
+            "effort": self._effort(),
+            "step_ms_p50": float(median),
+            "step_ms_p99": float(worst),
+        }
+
+    def trace(self) -> tuple[list[str], Array]:
+        quaternion = ["qw", "qx", "qy", "qz"]
+        names = ["t", *quaternion, *(f"target_{name}" for name in quaternion), "error_deg"]
+        names += [f"command_{name}" for name in self.rig.joint_names]
+        columns = [self.times, self.attitudes, self.targets, self.errors_deg, self.commands]
+        return names, np.column_stack(columns)
+
+    def _effort(self) -> float:
+        """The RMS of the commands' rate (servos) or size (wheels), as a share of the limit."""
+        if self.rig.wheels:
+            return rms(self.commands / [wheel.max_torque_nm for wheel in self.rig.wheels])
+        slews = np.radians([servo.slew_deg_s for servo in self.rig.servos]) * self.rig.period_s
+        return rms(np.diff(self.commands, axis=0) / slews)
+
+
+def rms(values: Array) -> float:
+    return float(np.sqrt(np.mean(np.square(values))))
+
+
+def run(simulation: Simulation, controller: Controller | None, duration_s: float = 0.0) -> Run:
+    """Arms, then runs for `duration_s`, or for as long as the scenario lasts."""
+    supervisor, mechanism = simulation.supervisor, simulation.mechanism
+    axes = supervisor.rig.axes
+    sample = simulation.arm()
+    end = mechanism.began + (duration_s or mechanism.scenario.duration_s)
+    rows, noted = [], None
+    while simulation.now < end:
+        began = time.perf_counter()
+        values = None
+        if controller:
+            if supervisor.applied is not noted and (noted := supervisor.applied):
+                controller.note(noted)
+            values = controller.act(sample, supervisor.reference)
+        elapsed = time.perf_counter() - began
+        if values is not None:
+            simulation.command(sample, values)
+        assert supervisor.applied
+        if controller and supervisor.applied is not noted:
+            controller.note(noted := supervisor.applied)
+        now, attitude = simulation.truth()
+        target = supervisor.reference.at(now)
+        error = error_deg(axes, attitude, target)
+        rows.append(
+            (now - mechanism.began, *attitude, *target, error, elapsed, *supervisor.applied.values)
+        )
+        sample = simulation.next_sample()
+    table = np.array(rows)
+    stopped = supervisor.arbiter.reason if supervisor.mode is Mode.ESTOP else ""
+    return Run(
+        supervisor.rig,
+        table[:, 0],
+        table[:, 1:5],
+        table[:, 5:9],
+        table[:, 9],
+        table[:, 11:],
+        table[:, 10],
+        stopped,
+    )

@@ -1,0 +1,124 @@
+"""The simulated rig's hidden truth, drawn around a rig file. Only the simulator may read it."""
+
+from dataclasses import dataclass
+from itertools import permutations, product
+from math import radians
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ros_rl.geometry.rotation import from_rotvec, rotate
+from ros_rl.geometry.vector import GRAVITY, Array, unit
+from ros_rl.link.protocol import TICKS_PER_US
+from ros_rl.link.wiring import Wiring, travels
+from ros_rl.settings.model import Model
+from ros_rl.settings.rig import Rig
+
+SPREAD = 0.25
+# The gear train: natural frequency (rad/s), damping ratio, dry friction (rad/s²).
+GEAR_TRAIN = (2 * np.pi * 18.0, 0.3, radians(400.0))
+TRANSPORT_S, JITTER_S = 0.007, 0.001
+FILTER_S = 0.004
+GYRO_NOISE, ACCEL_NOISE = radians(0.05), 0.04
+TURN_ON_BIAS, WARM_UP_DRIFT, WARM_UP_S = radians(20.0), radians(0.05), 600.0
+LEVER_ARM_M = 0.02
+CLOCK_ERROR = 0.005
+WHEEL_DEAD_BAND_US = 5.0
+
+
+@dataclass(frozen=True)
+class Hardware:
+    """Arrays have a row for each joint, in the rig file's order."""
+
+    rig: Rig
+    seed: int
+    channels: tuple[int, ...]
+    centers_us: Array
+    gains: Array
+    """Setpoint for each microsecond of pulse."""
+    joints: Array
+    """Servos: ServoParameters, GEAR_TRAIN, then the two end stops. Wheels: torque limit and lag."""
+    body: tuple[float, ...]
+    """The constants of plants.body.body_step; empty for servos."""
+    gyro_matrix: Array
+    """From the body's rate to the sensor's reading."""
+    accel_matrix: Array
+    gyro_bias: Array
+    gyro_drift: Array
+    accel_offset: Array
+    lever_arm: Array
+    filter_s: float
+    transport_s: float
+    """The round trip, half of it each way."""
+    clock_rate: float
+
+
+def draw_hardware(rig: Rig, seed: int, *, raw: bool = False) -> Hardware:
+    """A rig as `calibrate` leaves one. If `raw`, it is mis-mounted, mis-wired and uncalibrated."""
+    random = np.random.default_rng([seed, 1])
+
+    def around(nominal: ArrayLike, spread: float = SPREAD) -> Array:
+        return np.array(nominal) * random.uniform(1 - spread, 1 + spread, np.shape(nominal))
+
+    wiring, count = Wiring(rig), len(rig.joints)
+    channels = tuple(wiring.channels)
+    centers_us = np.array(wiring.centers) / TICKS_PER_US
+    gains = TICKS_PER_US / np.array(wiring.gains)
+    body: tuple[float, ...] = ()
+    if rig.servos:
+        dynamics = around([servo.dynamics.parameters() + GEAR_TRAIN for servo in rig.servos])
+        joints = np.hstack([dynamics, [travel[:2] for travel in travels(rig)]])
+        gains = around(gains, 0.02)
+    else:
+        joints = around([(wheel.max_torque_nm, wheel.lag_ms / 1000) for wheel in rig.wheels])
+        nominal = Model.nominal(rig).body_constants(rig)
+        constants = around(nominal)
+        for joint, axis in enumerate(rig.axes[:count]):
+            gains[joint] *= constants[axis] / nominal[axis]
+        if rig.plant == "wheels":
+            # Nobody balances a body exactly under its pivot.
+            constants[7:9] += random.uniform(-SPREAD, SPREAD, 2) * np.linalg.norm(nominal[7:10])
+        body = tuple(constants.tolist())
+
+    to_sensor = rig.imu.sensor_to_body().T
+    gyro_scale, accel_offset = 1 / np.array(rig.imu.gyro_scale), np.array(rig.imu.accel_offset_m_s2)
+    tilt, scale_error = radians(0.2), 0.005
+    if raw:
+        to_sensor = _mountings()[random.integers(24)]
+        gyro_scale, tilt, scale_error = np.ones(3), radians(random.uniform(0.5, 3.0)), 0.03
+        accel_offset = random.uniform(-1, 1, 3) * GRAVITY * radians(3.0)
+        channels = tuple(random.permutation(channels).tolist())
+        gains = around(gains, SPREAD if rig.servos else 0.0) * random.choice([-1, 1], count)
+        if rig.servos:
+            centers_us = centers_us + random.uniform(-80.0, 80.0, count)
+    bearing = random.uniform(0, 2 * np.pi)
+    askew = from_rotvec((tilt * np.cos(bearing), tilt * np.sin(bearing), 0.0))
+    to_sensor = to_sensor @ np.array([rotate(askew, unit(axis)) for axis in range(3)])
+    lever = random.normal(size=3)
+    return Hardware(
+        rig=rig,
+        seed=seed,
+        channels=channels,
+        centers_us=centers_us,
+        gains=gains,
+        joints=joints,
+        body=body,
+        gyro_matrix=around(gyro_scale, scale_error)[:, None] * to_sensor,
+        accel_matrix=around(np.ones(3), scale_error)[:, None] * to_sensor,
+        gyro_bias=random.uniform(-TURN_ON_BIAS, TURN_ON_BIAS, 3),
+        gyro_drift=around(np.full(3, WARM_UP_DRIFT)) * random.choice([-1, 1], 3),
+        accel_offset=accel_offset,
+        lever_arm=LEVER_ARM_M * lever / np.linalg.norm(lever),
+        filter_s=float(around(FILTER_S)),
+        transport_s=float(around(TRANSPORT_S)),
+        clock_rate=float(around(1.0, CLOCK_ERROR)),
+    )
+
+
+def _mountings() -> list[Array]:
+    every = (
+        np.eye(3)[list(order)] * signs
+        for order in permutations(range(3))
+        for signs in product((1, -1), repeat=3)
+    )
+    return [matrix for matrix in every if np.linalg.det(matrix) > 0]
