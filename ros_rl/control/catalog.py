@@ -26,6 +26,8 @@ class Choice(NamedTuple):
     policy: str = ""
     train: bool = False
     seed: int = 0
+    live: bool = False
+    """Whether it runs in a node, against the clock, rather than in lock step."""
 
 
 CONTROLLERS = {
