@@ -1,0 +1,108 @@
+"""Where a learner may explore, and the feedback law that brings the rig back from outside."""
+
+from math import radians
+
+from ros_rl.estimation.sample import Sample
+from ros_rl.geometry.rotation import Quat, from_rotvec, multiply
+from ros_rl.geometry.vector import ZERO, Vec3, clip, norm, scale, unit, vec3
+from ros_rl.link.wiring import Floats
+from ros_rl.plants.chain import reachable_error
+from ros_rl.plants.registry import body_plant
+from ros_rl.safety.limits import Limits
+from ros_rl.safety.mode import Applied, Mode
+from ros_rl.settings.model import Model
+from ros_rl.settings.rig import Rig
+
+RECOVERY_GAIN = 3.0
+# The learner gets the rig back well inside the envelope: at these shares of its limits.
+RETURN_MOTION, RETURN_WHEEL = 0.2, 0.65
+UNLOAD_S = 1.0
+
+
+def gravity_pull(rig: Rig, model: Model, attitude: Quat) -> Vec3:
+    """The angular acceleration that wheels must cancel to hold this attitude, by the model."""
+    constants = model.body_constants(rig)
+    plant = body_plant(rig.plant)
+    return plant.acceleration(attitude, ZERO, ZERO, ZERO, vec3(constants[3:6]), constants[6:])
+
+
+class Envelope:
+    """Call `guard` once a frame, and send its command instead of the learner's if it gives one."""
+
+    def __init__(self, rig: Rig, model: Model) -> None:
+        self.reason = ""
+        """Why the recovery law is in charge; empty while it is not."""
+        self.recoveries = 0
+        self._model, self._axes = model, rig.axes
+        self.retune(rig)
+
+    def retune(self, rig: Rig) -> None:
+        self._rig, settings = rig, rig.envelope
+        # Recovery turns the rig as an operator would, and so fades out near a joint's limit.
+        self._limits = Limits(rig.changed(teleop={"max_rate_deg_s": settings.recovery_rate_deg_s}))
+        self._spans = [((t.high + t.low) / 2, (t.high - t.low) / 2) for t in self._limits.travels]
+        self._max_angle = radians(settings.max_angle_deg)
+        self._max_rate = radians(settings.max_rate_deg_s)
+        self._max_travel = settings.max_travel
+
+    def guard(self, sample: Sample, target: Quat, applied: Applied) -> Floats | None:
+        """The recovery law's command, from leaving the envelope until well inside it again."""
+        if not self.reason:
+            self.reason = self.breach(sample, target, applied)
+            if not self.reason:
+                return None
+            self.recoveries += applied.mode is Mode.AUTO
+        elif self.is_settled(sample, target, applied):
+            self.reason = ""
+            return None
+        return self.recover(sample, target, applied)
+
+    def breach(self, sample: Sample, target: Quat, applied: Applied) -> str:
+        if norm(sample.rate) > self._max_rate:
+            return "turning too fast"
+        if norm(reachable_error(self._axes, sample.attitude, target)) > self._max_angle:
+            return "too far from the target"
+        if self.travel_used(applied.setpoints) > self._max_travel:
+            return "a wheel is near full speed" if self._rig.wheels else "a servo is near its stop"
+        return ""
+
+    def is_settled(self, sample: Sample, target: Quat, applied: Applied) -> bool:
+        error = reachable_error(self._axes, sample.attitude, self._lean(target, applied))
+        room = self._max_travel * (RETURN_WHEEL if self._rig.wheels else 1.0)
+        return (
+            norm(error) < RETURN_MOTION * self._max_angle
+            and norm(sample.rate) < RETURN_MOTION * self._max_rate
+            and self.travel_used(applied.setpoints) < room
+        )
+
+    def recover(self, sample: Sample, target: Quat, applied: Applied) -> Floats:
+        """A command that turns the rig gently to the target, and slows its wheels."""
+        error = reachable_error(self._axes, sample.attitude, self._lean(target, applied))
+        rates = scale(error, RECOVERY_GAIN)
+        after = self._limits.follow_rates(applied.setpoints, rates, sample.rate)
+        return self._limits.values(applied.setpoints, after)
+
+    def travel_used(self, setpoints: Floats) -> float:
+        """The largest share of its range, from the middle, that any joint has used."""
+        most = 0.0
+        for setpoint, (middle, half) in zip(setpoints, self._spans, strict=True):
+            most = max(most, abs(setpoint - middle) / half)
+        return most
+
+    def _lean(self, target: Quat, applied: Applied) -> Quat:
+        """Only an outside torque can slow a wheel, so lean to where gravity gives one."""
+        if self._model.body is None:
+            return target
+        lean, most, probe = [0.0] * 3, 0.5 * self._max_angle, 0.01
+        pull = gravity_pull(self._rig, self._model, target)
+        for axis, stored, (_, capacity) in zip(
+            self._axes, applied.setpoints, self._spans, strict=False
+        ):
+            nudged = multiply(target, from_rotvec(scale(unit(axis), probe)))
+            stiffness = (gravity_pull(self._rig, self._model, nudged)[axis] - pull[axis]) / probe
+            if abs(stiffness) > 1e-3:
+                spare = 0.5 * RETURN_WHEEL * self._max_travel * capacity
+                excess = stored - clip(stored, -spare, spare)
+                wanted = excess / self._model.body.inertia_kg_m2[axis] / UNLOAD_S
+                lean[axis] = clip(wanted / stiffness, -most, most)
+        return multiply(target, from_rotvec(vec3(lean)))

@@ -1,0 +1,96 @@
+"""The targets that a learner sets itself, around the one in force."""
+
+from math import cos, inf, radians
+
+import numpy as np
+
+from ros_rl.control.envelope import Envelope, gravity_pull
+from ros_rl.estimation.sample import Sample
+from ros_rl.geometry.rotation import IDENTITY, Quat, from_rotvec, multiply
+from ros_rl.geometry.vector import ZERO, add, vec3
+from ros_rl.link.wiring import Floats
+from ros_rl.plants.chain import free_direction, joint_motion, reachable_error
+from ros_rl.safety.mode import Applied, Mode
+from ros_rl.settings.model import Model
+from ros_rl.settings.rig import Rig
+
+SERVO_DWELL_S, WHEEL_DWELL_S = 0.8, 1.6
+CANDIDATES = 8
+HOME_EVERY = 4
+# Of the envelope's travel: what a target may be expected to use, and where one is given up.
+SERVO_COMFORT, WHEEL_COMFORT, GIVE_UP = 0.85, 0.2, 0.7
+SHORTEST_S = 0.2
+# Yaw that follows the base moves the target by less than this in a frame.
+_NEW_TARGET = cos(radians(1.5) / 2)
+
+
+class Practice:
+    """The user comes first: after teleop, a new target or a trajectory, practice waits a while."""
+
+    def __init__(self, rig: Rig, model: Model, envelope: Envelope, seed: int) -> None:
+        self.rig, self._model, self._envelope = rig, model, envelope
+        self.offset = IDENTITY
+        """From the target in force to the one being practised."""
+        self._random = np.random.default_rng([seed, 5])
+        self._count = 0
+        self._target: Quat | None = None
+        self._since = self._until = self._paused_until = -inf
+
+    def target(self, sample: Sample, target: Quat, moving: bool, applied: Applied) -> Quat:
+        """What to aim for now. `moving` says that the target in force is a trajectory's."""
+        now, last, self._target = sample.time, self._target or target, target
+        if applied.mode is not Mode.AUTO and applied.mode is not Mode.TELEOP:
+            self.offset, self._until = IDENTITY, now
+        elif moving or applied.mode is Mode.TELEOP or _is_new(last, target):
+            self.offset, self._paused_until = IDENTITY, now + self.rig.envelope.practice_pause_s
+        elif now >= self._paused_until and (now >= self._until or self._is_straining(now, applied)):
+            self._count += 1
+            dwell = WHEEL_DWELL_S if self.rig.wheels else SERVO_DWELL_S
+            self._since, self._until = now, now + dwell * self._random.uniform(0.6, 1.4)
+            home = self._count % HOME_EVERY == 0 or not self.rig.envelope.practice_deg
+            self.offset = IDENTITY if home else self._draw(sample, target, applied)
+        return target if self.offset is IDENTITY else multiply(target, self.offset)
+
+    def _is_straining(self, now: float, applied: Applied) -> bool:
+        """A target that gravity pulls away from, such as any of a pendulum's, cannot last."""
+        return (
+            bool(self.rig.wheels)
+            and self.offset is not IDENTITY
+            and now - self._since > SHORTEST_S
+            and self._envelope.travel_used(applied.setpoints)
+            > GIVE_UP * self.rig.envelope.max_travel
+        )
+
+    def _draw(self, sample: Sample, target: Quat, applied: Applied) -> Quat:
+        """The first random offset that leaves the joints room, or else the one that leaves most."""
+        settings = self.rig.envelope
+        reach = radians(min(settings.practice_deg, settings.max_angle_deg / 3))
+        driven = [axis in self.rig.axes for axis in range(3)]
+        comfort = settings.max_travel * (WHEEL_COMFORT if self.rig.wheels else SERVO_COMFORT)
+        best, least = IDENTITY, inf
+        for turn in (self._random.uniform(-reach, reach, (CANDIDATES, 3)) * driven).tolist():
+            offset = from_rotvec(vec3(turn))
+            setpoints = self._expect(sample, multiply(target, offset), applied)
+            if (used := self._envelope.travel_used(setpoints)) < least:
+                best, least = offset, used
+            if used <= comfort:
+                break
+        return best
+
+    def _expect(self, sample: Sample, target: Quat, applied: Applied) -> Floats:
+        """Roughly, the setpoints at the end of a stay at this target."""
+        axes, count = self.rig.axes, len(applied.setpoints)
+        if self._model.body is None:
+            angles = vec3(applied.setpoints + ZERO)
+            error = reachable_error(axes, sample.attitude, target)
+            motion = joint_motion(axes, angles, error, free_direction(axes, sample.attitude))
+            return add(angles, motion)[:count]
+        pull, inertia = gravity_pull(self.rig, self._model, target), self._model.body.inertia_kg_m2
+        return tuple(
+            stored - pull[axis] * inertia[axis] * SHORTEST_S
+            for axis, stored in zip(axes, applied.setpoints, strict=False)
+        )
+
+
+def _is_new(a: Quat, b: Quat) -> bool:
+    return abs(a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + a[3] * b[3]) < _NEW_TARGET
