@@ -26,10 +26,9 @@ class Model(Section):
     @classmethod
     def nominal(cls, rig: Rig) -> "Model":
         """The rig file's own figures."""
-        lag_ms = max((wheel.lag_ms for wheel in rig.wheels), default=0.0)
         return cls(
             rig=rig.name,
-            delay_ms=rig.imu.delay_ms + PULSE_MS + lag_ms,
+            delay_ms=rig.imu.delay_ms + PULSE_MS,
             servos={servo.axis: servo.dynamics for servo in rig.servos},
             body=rig.body,
             pid={joint.axis: rig.pid for joint in rig.joints},
