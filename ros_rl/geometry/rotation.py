@@ -66,6 +66,11 @@ def turn(q: Quat, small: Vec3) -> Quat:
     return multiply(q, (1.0 - 0.125 * square,) + scale(small, 0.5 - square * (1 / 48)))
 
 
+def nudge(q: Quat, small: Vec3) -> Quat:
+    """`turn` to first order only: cheaper, for an attitude that is used once and not kept."""
+    return multiply(q, (1.0,) + scale(small, 0.5))
+
+
 def angle_between(a: Quat, b: Quat) -> float:
     return norm(to_rotvec(relative(a, b)))
 

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, Protocol
 
-from ros_rl.geometry.rotation import Quat, turn
+from ros_rl.geometry.rotation import Quat, nudge, turn
 from ros_rl.geometry.vector import Vec3, add, clip_each, scale, subtract
 
 STATES = 10
@@ -32,7 +32,7 @@ class BodyPlant(Protocol):
 
 @cache
 def body_step(plant: BodyPlant) -> Step:
-    """`step(state, effort, constants, dt)` for this plant, by leapfrog."""
+    """`step(state, effort, constants, dt)` for this plant, with forces taken halfway through it."""
     acceleration = plant.acceleration
 
     def step(state: Any, effort: Vec3, constants: Any, dt: float) -> Any:
@@ -40,9 +40,8 @@ def body_step(plant: BodyPlant) -> Step:
         capacity, inertia = constants[:3], constants[3:6]
         after = clip_each(add(stored, scale(effort, dt)), scale(capacity, -1.0), capacity)
         torque = scale(subtract(after, stored), 1.0 / dt)
-        midway = turn(state[:4], scale(rate, 0.5 * dt))
-        change = acceleration(midway, rate, stored, torque, inertia, constants[6:])
-        rate = add(rate, scale(change, dt))
-        return turn(midway, scale(rate, 0.5 * dt)) + rate + after
+        midway = nudge(state[:4], scale(rate, 0.5 * dt))
+        change = scale(acceleration(midway, rate, stored, torque, inertia, constants[6:]), dt)
+        return turn(state[:4], scale(add(rate, scale(change, 0.5)), dt)) + add(rate, change) + after
 
     return step

@@ -11,10 +11,10 @@ from ros_rl import jit
 from ros_rl.control.planning.rollout import rollout_law, rollout_many
 from ros_rl.control.planning.task import Problem, Task
 from ros_rl.geometry.vector import Array, clip
-from ros_rl.jit import LANES
+from ros_rl.jit import LANES, load, scratch, store
 from ros_rl.settings.control import SearchSettings
 
-MIN_NOISE_BLOCKS = 31
+MIN_NOISE_BLOCKS = 61
 
 
 class _Work(NamedTuple):
@@ -24,8 +24,9 @@ class _Work(NamedTuple):
     deviation: Array
     law: Array
     noise: Array
-    """Drawn once, and laid out like `actions`: by block, step, component and lane."""
+    """Drawn once, by block, knot, component and lane."""
     actions: Array
+    """By block, step, component and lane."""
     costs: Array
     elites: Array
 
@@ -43,7 +44,7 @@ class Cem:
             mean=np.zeros(sequence, np.float32),
             deviation=np.zeros(sequence, np.float32),
             law=np.zeros(sequence, np.float32),
-            noise=smooth_noise(np.random.default_rng(seed), bank, *sequence, settings),
+            noise=knot_noise(np.random.default_rng(seed), bank, *sequence, settings),
             actions=np.zeros((blocks, *sequence, LANES), np.float32),
             costs=np.zeros(blocks * LANES, np.float32),
             elites=np.zeros(settings.elites, np.int64),
@@ -69,30 +70,34 @@ class Cem:
         return self._work.best
 
 
-def smooth_noise(
+def knot_noise(
     random: np.random.Generator, blocks: int, horizon: int, width: int, settings: SearchSettings
 ) -> Array:
-    """Gaussian noise at a few knots, joined by straight lines, each sample at its own scale."""
-    knots = min(settings.knots, horizon)
-    places = np.linspace(0, horizon - 1, knots)
-    basis = np.array([np.interp(np.arange(horizon), places, row) for row in np.eye(knots)])
-    values = random.standard_normal((blocks, knots, width * LANES), np.float32)
-    noise = (basis.T.astype(np.float32) @ values).reshape(blocks, horizon, width, LANES)
+    """Gaussian noise at a few knots along the horizon, each sample at its own scale."""
+    values = random.standard_normal((blocks, min(settings.knots, horizon), width, LANES))
     scales = 10 ** -random.uniform(0, settings.scale_decades, (blocks, 1, 1, LANES))
-    return np.ascontiguousarray(noise * scales, np.float32)
+    return (values * scales).astype(np.float32)
 
 
 def _draw(problem: Problem, part: int, work: _Work, block: int, source: int) -> None:
-    actions, noise = work.actions, work.noise
+    """Fills a block with the mean plus noise, which runs straight from knot to knot."""
     horizon, width = work.mean.shape
+    knots = work.noise.shape[1]
+    drawn = scratch(LANES)
     for t in range(horizon):
+        place = np.float32(t * (knots - 1)) / np.float32(horizon - 1)
+        knot = min(int(place), knots - 2)
         for k in range(width):
-            mean, deviation = work.mean[t, k], work.deviation[t, k]
+            mean, later = work.mean[t, k], work.deviation[t, k] * (place - np.float32(knot))
+            earlier = work.deviation[t, k] - later
             low, high = problem.low[part, k], problem.high[part, k]
+            first = ((source * knots + knot) * width + k) * LANES
             for lane in range(LANES):
-                actions[block, t, k, lane] = clip(
-                    mean + deviation * noise[source, t, k, lane], low, high
-                )
+                before, after = load(work.noise, first + lane, 2, width * LANES)
+                drawn[lane] = clip(mean + earlier * before + later * after, low, high)
+            first = ((block * horizon + t) * width + k) * LANES
+            for lane in range(LANES):
+                store(work.actions, first + lane, (drawn[lane],), 1)
 
 
 def _add_known(problem: Problem, part: int, work: _Work, seeded: bool) -> None:
@@ -107,18 +112,31 @@ def _add_known(problem: Problem, part: int, work: _Work, seeded: bool) -> None:
                 work.actions[0, t, k, 3] = work.law[t, k]
 
 
-def _rank(costs: Array, elites: Array) -> None:
-    """The indices of the lowest costs, best first."""
-    count = len(elites)
+def _rank(costs: Array, elites: Array, count: int) -> None:
+    """The `count` lowest costs, the lowest first. By bisection, since counting vectorises."""
+    best, low, high = 0, costs[0], costs[0]
     for index in range(len(costs)):
-        cost = costs[index]
-        if index >= count and not cost < costs[elites[count - 1]]:
-            continue
-        place = min(index, count - 1)
-        while place > 0 and cost < costs[elites[place - 1]]:
-            elites[place] = elites[place - 1]
-            place -= 1
-        elites[place] = index
+        high = max(high, costs[index])
+        if costs[index] < low:
+            best, low = index, costs[index]
+    elites[:] = best
+    if count == 1:
+        return
+    for _ in range(48):
+        middle, below = 0.5 * (low + high), 0
+        for index in range(len(costs)):
+            below += costs[index] <= middle
+        if below < count:
+            low = middle
+        else:
+            high = middle
+            if below == count:
+                break
+    found = 1
+    for index in range(len(costs)):
+        if costs[index] <= high and index != best and found < count:
+            elites[found] = index
+            found += 1
 
 
 def _refit(work: _Work, part: int, count: int) -> None:
@@ -132,7 +150,7 @@ def _refit(work: _Work, part: int, count: int) -> None:
         index = work.elites[rank]
         first = index // LANES * size * LANES + index % LANES
         for i in range(size):
-            action = jit.load(actions, first + i * LANES, 1, 1)[0]
+            action = load(actions, first + i * LANES, 1, 1)[0]
             if rank == 0:
                 best[i] = action
             # Sums about the best sample, since float32 would lose a small spread about zero.
@@ -175,8 +193,9 @@ def _search_kernel(task: Task) -> Callable[..., int]:
                     if block == 0:
                         _add_known(problem, part, work, seeded)
                     rollout(problem, part, work.actions, block, work.costs)
-                _rank(work.costs, work.elites)
-                _refit(work, part, len(work.elites) if iteration < iterations - 1 else 1)
+                count = len(work.elites) if iteration < iterations - 1 else 1
+                _rank(work.costs, work.elites, count)
+                _refit(work, part, count)
         return cursor
 
     return jit.kernel(search, single=True)

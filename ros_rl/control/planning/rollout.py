@@ -35,7 +35,7 @@ def rollout_many(task: Task) -> Callable[[Problem, int, Array, int, Array], None
         for t in range(horizon):
             goal = load(problem.goals, (part * horizon + t) * goals, goals, 1)
             first = (block * horizon + t) * width * LANES
-            for _ in range(substeps - 1):
+            for _ in range(substeps):
                 for lane in range(LANES):
                     action = load(actions, first + lane, width, LANES)
                     store(
@@ -47,11 +47,11 @@ def rollout_many(task: Task) -> Callable[[Problem, int, Array, int, Array], None
             for lane in range(LANES):
                 action = load(actions, first + lane, width, LANES)
                 previous = load(lanes, previous_at + lane, width, LANES)
-                state = step(load(lanes, lane, states, LANES), action, constants, dt)
+                state = load(lanes, lane, states, LANES)
                 total = lanes[total_at + lane] + cost(
                     state, action, previous, goal, constants, weights
                 )
-                store(lanes, lane, state + action + (total,), LANES)
+                store(lanes, previous_at + lane, action + (total,), LANES)
         for lane in range(LANES):
             costs[block * LANES + lane] = lanes[total_at + lane]
 
