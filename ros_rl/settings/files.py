@@ -86,7 +86,7 @@ def read_settings(path: Path, schema: type[Settings]) -> Settings:
             root = yaml.compose(file.read(MAX_SETTINGS_BYTES), yaml.BaseLoader)
         if not isinstance(root, yaml.MappingNode):
             raise UserError(f"{path} holds no settings; expected lines of `key: value`")
-        return schema.model_validate(_plain(root, (), lines))
+        return schema.model_validate(_plain(root, (), lines), context={"folder": path.parent})
     except yaml.MarkedYAMLError as error:
         marks = {mark.line + 1 for mark in (error.context_mark, error.problem_mark) if mark}
         where = " to ".join(map(str, sorted(marks)))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from pydantic import model_validator
+from pydantic import ValidationInfo, field_validator, model_validator
 
 from ros_rl.errors import UserError
 from ros_rl.plants.chain import AXIS_NAMES, NO_JOINT, Axes
@@ -24,7 +24,7 @@ RIG_FORMAT = 1
 class Rig(Section):
     version: int = setting(RIG_FORMAT, 1, RIG_FORMAT, "The format of this file.")
     name: str = option("rig", "Shown in diagnostics, and kept in models and policies.")
-    plant: str = option(SERVO_CHAIN, "The equations of motion: servo_chain, pendulum or wheels.")
+    plant: str = option(SERVO_CHAIN, "The equations: servo_chain, pendulum, wheels or a .py file.")
     servos: tuple[Servo, ...] = option((), "Position servos, from the base outwards.")
     wheels: tuple[Wheel, ...] = option((), "Reaction wheels.")
     body: BodyDynamics | None = option(None, "What the wheels turn.")
@@ -59,14 +59,24 @@ class Rig(Section):
         """A checked copy. A dict changes only its own keys: `rig.changed(link={"baud": 9600})`."""
         return Rig.model_validate(_merge(self.model_dump(), sections))
 
+    @field_validator("plant")
+    @classmethod
+    def _beside_the_rig_file(cls, plant: str, info: ValidationInfo) -> str:
+        if not plant.endswith(".py"):
+            return plant.lower()
+        folder = info.context["folder"] if info.context else Path()
+        return str((folder / Path(plant).expanduser()).resolve())
+
     @model_validator(mode="after")
     def _parts_fit(self) -> "Rig":
+        self.link.check_joints(len(self.joints))
         for what in ("axis", "channel"):
             values = [getattr(joint, what) for joint in self.joints]
             if len(set(values)) < len(values):
                 raise ValueError(f"two joints have the same {what}")
         if self.plant == SERVO_CHAIN:
-            if not self.servos or self.wheels or self.body:
+            sensor_only = self.link.protocol != "native"
+            if not (self.servos or sensor_only) or self.wheels or self.body:
                 raise ValueError(f"plant {SERVO_CHAIN} needs `servos`, and no `wheels` or `body`")
             return self
         try:
@@ -91,6 +101,16 @@ def _merge(base: Any, changes: Any) -> Any:
     return base | {key: _merge(base.get(key), value) for key, value in changes.items()}
 
 
+def is_flyer(name_or_path: str | Path) -> bool:
+    """The flyer has no rig file, since it has no device."""
+    return str(name_or_path).lower() == "flyer" and not Path(name_or_path).is_file()
+
+
 def load_rig(name_or_path: str | Path) -> Rig:
     """Reads a rig file, or the preset of that name."""
+    if is_flyer(name_or_path):
+        raise UserError(
+            "the flyer is simulation only: use it with `ros-rl train --learner srl` "
+            "and `ros-rl eval --trajectory`"
+        )
     return read_settings(find_file(name_or_path, "rig", "rigs"), Rig)
