@@ -43,6 +43,9 @@ def bad_frame(rng):
         kind = rng.choice([0, 1, 2, 3, 3, 4, 0x81, 0x82])
         size = rng.choice([0, 1, 2, 6, 7, 8, 28, 33, 36, 38, 58, 70])
         return protocol.encode(kind, rng.randrange(1 << 16), rng.randbytes(size))
+    if style < 0.5:
+        # A lost closing zero, with well-stuffed bytes behind it.
+        return good_frame(rng)[:-1] + rng.choice([b"\1\0", good_frame(rng)])
     frame = bytearray(good_frame(rng))
     for _ in range(rng.randint(1, 3)):
         at = rng.randrange(len(frame))
