@@ -17,7 +17,7 @@ class Fusion:
 
     def __init__(self, period_s: float, tilt_time_constant_s: float, bias: Vec3 | None) -> None:
         """Without a `bias` measured at rest, vqf is left to learn one as best it can."""
-        self._period_s = period_s
+        self.period_s = period_s
         self._measured = bias or ZERO
         self.bias = self._measured
         limits = {"biasClip": BIAS_CLIP_DEG_S, "biasSigmaInit": 0.1} if bias else {}
@@ -34,9 +34,9 @@ class Fusion:
             self._yaw_to_keep = to_euler(self.attitude)[2]
             self._measured = self.bias
             self._filter.resetState()
-            interval = self._period_s
+            interval = self.period_s
         # vqf's step is fixed, so a longer or shorter interval is folded into the rate.
-        stretch, bias = interval / self._period_s, self._measured
+        stretch, bias = interval / self.period_s, self._measured
         self._gyro[0] = (gyro[0] - bias[0]) * stretch
         self._gyro[1] = (gyro[1] - bias[1]) * stretch
         self._gyro[2] = (gyro[2] - bias[2]) * stretch

@@ -5,7 +5,8 @@ import numpy as np
 from ros_rl.estimation.fusion import Fusion
 from ros_rl.estimation.rest import RestCalibrator
 from ros_rl.estimation.sample import Sample
-from ros_rl.geometry.vector import ZERO, dot, subtract, vec3
+from ros_rl.geometry.rotation import turn
+from ros_rl.geometry.vector import ZERO, dot, scale, subtract, vec3
 from ros_rl.link.base import Reading
 from ros_rl.settings.devices import ImuSettings
 
@@ -53,4 +54,7 @@ class Imu:
         if not self.fusion:
             return None
         time = self._time - self._settings.delay_ms / 1000
-        return Sample(time, self.fusion.attitude, self.fusion.rate(self.gyro), self.accel)
+        rate = self.fusion.rate(self.gyro)
+        # vqf holds a reading over the whole step before it, which puts it half a step ahead.
+        attitude = turn(self.fusion.attitude, scale(rate, -0.5 * self.fusion.period_s))
+        return Sample(time, attitude, rate, self.accel)

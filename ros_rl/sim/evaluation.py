@@ -1,6 +1,7 @@
 """Runs a controller through a scenario in lock step, and scores it against the truth."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from math import degrees
 
@@ -63,8 +64,13 @@ def rms(values: Array) -> float:
     return float(np.sqrt(np.mean(np.square(values))))
 
 
-def run(simulation: Simulation, controller: Controller | None, duration_s: float = 0.0) -> Run:
-    """Arms, then runs for `duration_s`, or for as long as the scenario lasts."""
+def run(
+    simulation: Simulation,
+    controller: Controller | None,
+    duration_s: float = 0.0,
+    until: Callable[[float, Quat], bool] | None = None,
+) -> Run:
+    """Arms, then runs for `duration_s`, or as long as the scenario, or `until(time, truth)`."""
     supervisor, mechanism = simulation.supervisor, simulation.mechanism
     axes = supervisor.rig.axes
     sample = simulation.arm()
@@ -89,6 +95,8 @@ def run(simulation: Simulation, controller: Controller | None, duration_s: float
         rows.append(
             (now - mechanism.began, *attitude, *target, error, elapsed, *supervisor.applied.values)
         )
+        if until and until(now - mechanism.began, attitude):
+            break
         sample = simulation.next_sample()
     table = np.array(rows)
     stopped = supervisor.arbiter.reason if supervisor.mode is Mode.ESTOP else ""

@@ -7,6 +7,7 @@ from math import radians
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ros_rl.errors import UserError
 from ros_rl.geometry.rotation import from_rotvec, rotate
 from ros_rl.geometry.vector import GRAVITY, Array, unit
 from ros_rl.link.protocol import TICKS_PER_US
@@ -55,6 +56,8 @@ class Hardware:
 
 def draw_hardware(rig: Rig, seed: int, *, raw: bool = False) -> Hardware:
     """A rig as `calibrate` leaves one. If `raw`, it is mis-mounted, mis-wired and uncalibrated."""
+    if not rig.joints:
+        raise UserError(f"'{rig.name}' has no joints, so there is nothing to simulate")
     random = np.random.default_rng([seed, 1])
 
     def around(nominal: ArrayLike, spread: float = SPREAD) -> Array:
