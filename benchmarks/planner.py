@@ -70,7 +70,7 @@ def array_rollout(problem: Problem, clip: Callable[..., Any]) -> tuple[Any, Any]
 
 
 def jax_plans(rig: Rig, problem: Problem, probe: Array, expected: Array) -> list[Plan]:
-    """Fully jitted, with tuple state and noise drawn once; in several forms, of which the best counts."""
+    """Fully jitted, with tuple state and noise drawn once. The best of several forms counts."""
     import jax
     import jax.numpy as jnp
 
