@@ -9,6 +9,8 @@ from typer import Option
 from ros_rl.cli.options import ModelOption, RigOption, SeedOption
 from ros_rl.errors import UserError
 
+MAX_MINUTES = 24 * 60
+
 
 class Learner(str, Enum):
     GAUSSIAN = "gaussian"
@@ -19,6 +21,12 @@ class Progress(str, Enum):
     SRL = "srl"
     FIXED = "fixed"
     CLOSEST = "closest"
+
+
+class Form(str, Enum):
+    DEFAULT = "default"
+    AVERAGE_SUCCESS = "average_success"
+    ESTIMATION_DIFFERENCE = "estimation_difference"
 
 
 def train(
@@ -32,6 +40,10 @@ def train(
         Progress | None,
         Option(case_sensitive=False, help="For srl: what moves the subgoal on. Default: srl."),
     ] = None,
+    form: Annotated[
+        Form | None,
+        Option(case_sensitive=False, help="For gaussian: the default form, or a plain rule."),
+    ] = None,
     model_path: ModelOption = "",
     seed: SeedOption = 0,
     minutes: Annotated[
@@ -43,24 +55,35 @@ def train(
     ] = False,
 ) -> None:
     """Learn a policy on a simulated rig, faster than real time and without ROS."""
-    from ros_rl.settings.model import load_model
-    from ros_rl.settings.rig import load_rig
-
-    if minutes is not None and not 0 < minutes <= 24 * 60:
-        raise UserError(f"--minutes must be above 0 and at most {24 * 60}, not {minutes:g}")
-    rig = load_rig(rig_name)
-    model = load_model(rig, model_path)
+    if minutes is not None and not 0 < minutes <= MAX_MINUTES:
+        raise UserError(f"--minutes must be above 0 and at most {MAX_MINUTES}, not {minutes:g}")
     out = out.expanduser()
-    if learner is Learner.SRL:
-        from ros_rl.cli.train_srl import train_srl
+    if learner is Learner.GAUSSIAN:
+        if trajectory or progress:
+            raise UserError("--trajectory and --progress are for --learner srl")
+        from ros_rl.cli.train_gaussian import train_gaussian
 
-        train_srl(
-            rig,
-            model,
+        train_gaussian(
+            rig_name,
+            model_path,
             out,
-            trajectory=trajectory,
-            progress=(progress or Progress.SRL).value,
+            form=form.value if form else None,
             seed=seed,
             minutes=minutes,
             resume=resume,
         )
+        return
+    if form:
+        raise UserError("--form is for --learner gaussian")
+    from ros_rl.cli.train_srl import train_srl
+
+    train_srl(
+        rig_name,
+        model_path,
+        out,
+        trajectory=trajectory,
+        progress=progress.value if progress else None,
+        seed=seed,
+        minutes=minutes,
+        resume=resume,
+    )

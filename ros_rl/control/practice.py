@@ -20,8 +20,9 @@ HOME_EVERY = 4
 # Of the envelope's travel: what a target may be expected to use, and where one is given up.
 SERVO_COMFORT, WHEEL_COMFORT, GIVE_UP = 0.85, 0.2, 0.7
 SHORTEST_S = 0.2
+FIRST_WAIT_S = 1.0
 # Yaw that follows the base moves the target by less than this in a frame.
-_NEW_TARGET = cos(radians(1.5) / 2)
+_JUMP = cos(radians(1.5) / 2)
 
 
 class Practice:
@@ -40,8 +41,8 @@ class Practice:
         """What to aim for now. `moving` says that the target in force is a trajectory's."""
         now, last, self._target = sample.time, self._target or target, target
         if applied.mode is not Mode.AUTO and applied.mode is not Mode.TELEOP:
-            self.offset, self._until = IDENTITY, now
-        elif moving or applied.mode is Mode.TELEOP or _is_new(last, target):
+            self.offset, self._until = IDENTITY, now + FIRST_WAIT_S
+        elif moving or applied.mode is Mode.TELEOP or is_jump(last, target):
             self.offset, self._paused_until = IDENTITY, now + self.rig.envelope.practice_pause_s
         elif now >= self._paused_until and (now >= self._until or self._is_straining(now, applied)):
             self._count += 1
@@ -92,5 +93,6 @@ class Practice:
         )
 
 
-def _is_new(a: Quat, b: Quat) -> bool:
-    return abs(a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + a[3] * b[3]) < _NEW_TARGET
+def is_jump(a: Quat, b: Quat) -> bool:
+    """Whether one frame's target is a new one, and not the last one drifting."""
+    return abs(a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + a[3] * b[3]) < _JUMP

@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import safetensors.numpy
@@ -15,12 +15,24 @@ from safetensors import SafetensorError
 from ros_rl.errors import UserError
 from ros_rl.geometry.vector import Array
 from ros_rl.settings.files import PRESETS, replacing
-from ros_rl.settings.rig import Rig
 
 WEIGHTS_FORMAT = 1
 MAX_WEIGHTS_BYTES = 1 << 30
 SHIPPED = PRESETS / "policies"
 _KEY = "ros_rl"
+
+
+class Subject(Protocol):
+    """What a policy controls, such as a Rig."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def plant(self) -> str: ...
+
+    @property
+    def joint_names(self) -> tuple[str, ...]: ...
 
 
 class Label(BaseModel):
@@ -47,7 +59,7 @@ class Weights:
     def of(
         cls,
         kind: str,
-        rig: Rig,
+        rig: Subject,
         arrays: Mapping[str, Array],
         settings: Mapping[str, Any],
         notes: Mapping[str, Any] | None = None,
@@ -88,7 +100,7 @@ def to_bytes(weights: Weights) -> bytes:
     return safetensors.numpy.save(dict(weights.arrays), {_KEY: header})
 
 
-def from_bytes(data: bytes, kind: str, rig: Rig, source: str) -> Weights:
+def from_bytes(data: bytes, kind: str, rig: Subject, source: str) -> Weights:
     """Weights of this kind that are whole, finite and made for a rig with these joints."""
     try:
         arrays = safetensors.numpy.load(data)
@@ -125,7 +137,7 @@ def write_weights(path: Path, weights: Weights) -> None:
         partial.write_bytes(to_bytes(weights))
 
 
-def read_weights(path: Path, kind: str, rig: Rig) -> Weights:
+def read_weights(path: Path, kind: str, rig: Subject) -> Weights:
     try:
         if path.stat().st_size > MAX_WEIGHTS_BYTES:
             raise UserError(f"{path} is larger than the limit of {MAX_WEIGHTS_BYTES >> 20} MB")
@@ -137,13 +149,13 @@ def read_weights(path: Path, kind: str, rig: Rig) -> Weights:
     return from_bytes(data, kind, rig, str(path))
 
 
-def shipped_policy(kind: str, rig: Rig) -> Path | None:
+def shipped_policy(kind: str, rig: Subject) -> Path | None:
     """The policy that comes with the preset of this rig's name."""
     name = f"{kind}_{rig.name}.safetensors"
     return next((path for path in SHIPPED.glob("*") if path.name == name), None)
 
 
-def load_policy(kind: str, rig: Rig, path: str | Path | None) -> Weights:
+def load_policy(kind: str, rig: Subject, path: str | Path | None) -> Weights:
     """Reads the file; without one, the preset's own policy."""
     found = Path(path).expanduser() if path else shipped_policy(kind, rig)
     if found is None:

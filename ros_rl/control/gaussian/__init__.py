@@ -1,0 +1,1 @@
+"""The Gaussian-feature policy, which learns without a model."""

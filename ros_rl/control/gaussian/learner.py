@@ -1,0 +1,203 @@
+"""A table for each joint, and the memory that gives each action its own reward."""
+
+from collections.abc import Callable
+from functools import cache
+from math import floor, inf, pi, radians
+from typing import Any
+
+import numpy as np
+
+from ros_rl.control.gaussian.features import (
+    ANGLES,
+    MEAN,
+    RATES,
+    SIGMA,
+    TABLES,
+    USUAL,
+    activate,
+    weigh,
+)
+from ros_rl.control.gaussian.rules import RULES, Rule, Trial, Tuning
+from ros_rl.geometry.rotation import IDENTITY, Quat
+from ros_rl.geometry.vector import ZERO, Array, Vec3, clip, scale
+from ros_rl.jit import kernel, store
+from ros_rl.link.wiring import Floats
+from ros_rl.plants.chain import Axes, free_direction, joint_motion, reachable_error
+from ros_rl.safety.mode import Applied, Mode
+from ros_rl.settings.model import Model
+from ros_rl.settings.rig import Rig
+
+# What is remembered of each joint in a frame.
+ANGLE, RATE, SEEN_ANGLE, SEEN_RATE, CHOSEN_MEAN, EXPECTED = range(6)
+FRAMES = 256
+NOISE_ROWS = 256
+
+
+def _choose(
+    tables: Array,
+    features: Array,
+    memory: Array,
+    row: int,
+    shape: tuple[float, float],
+    axes: Axes,
+    servos: bool,
+    attitude: Quat,
+    target: Quat,
+    rate: Vec3,
+    setpoints: Vec3,
+    noise: Vec3,
+) -> Vec3:
+    reach, rate_span = shape
+    angles, rates = scale(reachable_error(axes, attitude, target), -1.0), rate
+    if servos:
+        free = free_direction(axes, attitude)
+        angles = joint_motion(axes, setpoints, angles, free)
+        rates = joint_motion(axes, setpoints, rates, free)
+    else:
+        angles = angles[axes[0]], angles[axes[1]], angles[axes[2]]
+        rates = rates[axes[0]], rates[axes[1]], rates[axes[2]]
+    actions = ZERO
+    for joint in range(3):
+        action = 0.0
+        if joint < len(tables):
+            seen = clip(angles[joint], -reach, reach), rates[joint] / rate_span
+            activate(features, seen[0], seen[1])
+            mean = weigh(tables[joint, MEAN], features)
+            action = clip(mean + noise[joint] * weigh(tables[joint, SIGMA], features), -1.0, 1.0)
+            # By the time it is judged, the usual gain will have been swayed by this very action.
+            usual = weigh(tables[joint, USUAL], features)
+            store(memory[row, joint], 0, (angles[joint], rates[joint]) + seen + (mean, usual), 1)
+        actions = actions[1], actions[2], action
+    return actions
+
+
+@cache
+def _teacher(rule: Rule) -> Callable[..., None]:
+    def teach(
+        tables: Array,
+        features: Array,
+        memory: Array,
+        rows: tuple[int, int, int],
+        actions: Vec3,
+        tuning: Tuning,
+    ) -> None:
+        for joint in range(len(tables)):
+            chosen, start, end = (
+                memory[rows[0], joint],
+                memory[rows[1], joint],
+                memory[rows[2], joint],
+            )
+            activate(features, chosen[SEEN_ANGLE], chosen[SEEN_RATE])
+            before, after = (start[ANGLE], start[RATE]), (end[ANGLE], end[RATE])
+            trial = Trial(actions[joint], chosen[CHOSEN_MEAN], chosen[EXPECTED], before, after)
+            rule(tables[joint], features, trial, tuning)
+
+    return kernel(teach)
+
+
+class Learner:
+    """It learns only from an unbroken run of frames in which its own actions were applied."""
+
+    def __init__(self, rig: Rig, model: Model, seed: int) -> None:
+        settings, plain = rig.gaussian, rig.gaussian.form != "default"
+        self.features = np.zeros((ANGLES, 1 if plain else RATES))
+        self.tables = np.zeros((len(rig.joints), TABLES, *self.features.shape))
+        self.tables[:, SIGMA] = settings.first_sigma
+        self.lessons = 0
+        """Actions that it has learned from, in all its runs."""
+        self.full_actions = [radians(settings.servo_rate_deg_s) for _ in rig.servos]
+        self.full_actions += [wheel.max_torque_nm for wheel in rig.wheels]
+        self._shape = (
+            2 * pi if plain else radians(settings.reach_deg),
+            radians(settings.servo_span_deg_s if rig.servos else settings.wheel_span_deg_s),
+        )
+        self._axes, self._servos, self._period_s = rig.axes, bool(rig.servos), rig.period_s
+        delay = model.delay_s(rig) / rig.period_s
+        credit = (settings.servo_credit_s if rig.servos else settings.wheel_credit_s) / rig.period_s
+        # Frames from an action's own to the two samples that judge it.
+        self._start = 0 if plain else floor(delay)
+        self._end = 1 if plain else max(round(delay + credit), self._start + 1)
+        self._memory = np.zeros((FRAMES, len(rig.joints), 6))
+        self._times = [-inf] * FRAMES
+        self._records: list[Applied | None] = [None] * FRAMES
+        self._frame = self._run = 0
+        self._random = np.random.default_rng([seed, 4])
+        self._noise: list[Any] = []
+        self._choose, self._teach = kernel(_choose), _teacher(RULES[settings.form])
+        self.retune(rig)
+
+    def retune(self, rig: Rig) -> None:
+        settings = rig.gaussian
+        self._tuning = Tuning(
+            settings.servo_approach_s if rig.servos else settings.wheel_approach_s,
+            settings.learning_rate,
+            settings.decay_visits,
+            settings.least_rate,
+            settings.sigma_floor,
+            settings.sigma_rate,
+        )
+
+    def warm_up(self, learning: bool) -> None:
+        """Compiles now, so that no frame waits for it."""
+        self.act(-inf, IDENTITY, IDENTITY, ZERO, ZERO, False)
+        if learning:
+            scrap = self.tables.copy()
+            self._teach(scrap, self.features, self._memory, (0, 0, 0), ZERO, self._tuning)
+
+    def interrupt(self) -> None:
+        """What happens next says nothing about the actions so far."""
+        self._run = 0
+
+    def note(self, applied: Applied) -> None:
+        if applied.mode is not Mode.AUTO:
+            self._run = 0
+            return
+        for frame in range(self._frame, self._frame - 3, -1):
+            if abs(self._times[frame % FRAMES] - applied.time) < 0.25 * self._period_s:
+                self._records[frame % FRAMES] = applied
+                return
+
+    def act(
+        self, time: float, attitude: Quat, target: Quat, rate: Vec3, setpoints: Floats, learn: bool
+    ) -> Vec3:
+        """An action for each joint, from -1 to 1. `rate` is the body's, less the target's."""
+        unbroken = learn and time - self._times[self._frame % FRAMES] < 1.5 * self._period_s
+        self._run = self._run + 1 if unbroken else 0
+        self._frame += 1
+        row = self._frame % FRAMES
+        self._times[row], self._records[row] = time, None
+        actions = self._choose(
+            self.tables,
+            self.features,
+            self._memory,
+            row,
+            self._shape,
+            self._axes,
+            self._servos,
+            attitude,
+            target,
+            rate,
+            (setpoints + ZERO)[:3],
+            self._draw() if learn else ZERO,
+        )
+        if self._run > self._end + 1:
+            self._learn(self._frame - self._end)
+        return actions
+
+    def _draw(self) -> Vec3:
+        if not self._noise:
+            self._noise = self._random.standard_normal((NOISE_ROWS, 3)).tolist()
+        return tuple(self._noise.pop())
+
+    def _learn(self, frame: int) -> None:
+        before, after = self._records[(frame - 1) % FRAMES], self._records[frame % FRAMES]
+        if before is None or after is None:
+            return
+        # What the arbiter let through, which at a limit is less than was asked for.
+        actions = [0.0, 0.0, 0.0]
+        for joint, full in enumerate(self.full_actions):
+            change = after.setpoints[joint] - before.setpoints[joint]
+            actions[joint] = change / (full * self._period_s)
+        rows = frame % FRAMES, (frame + self._start) % FRAMES, self._frame % FRAMES
+        self._teach(self.tables, self.features, self._memory, rows, tuple(actions), self._tuning)
+        self.lessons += 1

@@ -1,0 +1,154 @@
+"""The Gaussian-feature policy as a controller: it acts, practises, and is kept in bounds."""
+
+import os
+from math import inf
+from pathlib import Path
+
+from ros_rl.control.catalog import Choice
+from ros_rl.control.controller import Controller
+from ros_rl.control.envelope import Envelope
+from ros_rl.control.gaussian.learner import Learner
+from ros_rl.control.gaussian.storage import (
+    KIND,
+    SHAPING,
+    Saver,
+    home_path,
+    is_shipped,
+    pack,
+    shaped_by,
+    unpack,
+)
+from ros_rl.control.practice import Practice, is_jump
+from ros_rl.estimation.sample import Sample
+from ros_rl.geometry.reference import Reference, rate_at
+from ros_rl.geometry.rotation import IDENTITY, relative, rotate
+from ros_rl.geometry.vector import subtract
+from ros_rl.safety.mode import Applied, Mode
+from ros_rl.settings.model import Model
+from ros_rl.settings.rig import Rig
+from ros_rl.settings.weights import Weights, load_policy, shipped_policy
+
+
+class GaussianPolicy(Controller):
+    """Frozen and unaided, until it is told to learn or given `guarded`."""
+
+    def __init__(
+        self,
+        rig: Rig,
+        model: Model,
+        weights: Weights | None = None,
+        seed: int = 0,
+        *,
+        guarded: bool = False,
+    ) -> None:
+        super().__init__(shaped_by(rig, weights) if weights else rig, model)
+        self.learner = Learner(self.rig, model, seed)
+        self.envelope = Envelope(rig, model)
+        self.practice = Practice(rig, model, self.envelope, seed)
+        self.learning = False
+        self.saver: Saver | None = None
+        if weights:
+            unpack(weights, self.learner)
+        self._source = weights.source if weights else "zero weights"
+        self._guarded, self._period_s = guarded, rig.period_s
+        self._aim = IDENTITY
+        self._saved_lessons, self._save_at = self.learner.lessons, -inf
+        self.learner.warm_up(learning=guarded)
+
+    def learn(self, wanted: bool) -> None:
+        """Switches learning, and with it exploration and practice."""
+        self.learning = wanted
+        self._guarded = self._guarded or wanted
+        self._save_at = -inf
+
+    def weights(self, **notes: str) -> Weights:
+        return pack(self.rig, self.learner, **notes)
+
+    def note(self, applied: Applied) -> None:
+        self.applied = applied
+        self.learner.note(applied)
+
+    def restart(self, sample: Sample, applied: Applied) -> None:
+        self.learner.interrupt()
+
+    def decide(
+        self, sample: Sample, interval: float, reference: Reference, applied: Applied
+    ) -> tuple[float, ...]:
+        now, learner = sample.time, self.learner
+        aim = target = reference.at(now)
+        moving, rate = reference.is_moving(now), sample.rate
+        if self.saver and learner.lessons != self._saved_lessons and now >= self._save_at:
+            self._save_at = now + self.rig.gaussian.save_every_s
+            self._saved_lessons = learner.lessons
+            self.saver.save_soon(self.weights())
+        if self.learning:
+            aim = self.practice.target(sample, target, moving, applied)
+            if not moving and is_jump(self._aim, aim):
+                learner.interrupt()
+            self._aim = aim
+        if self._guarded and (recovery := self.envelope.guard(sample, target, applied)):
+            learner.interrupt()
+            return recovery
+        if moving:
+            wanted = rate_at(reference.times, reference.attitudes, now, interval)
+            rate = subtract(rate, rotate(relative(sample.attitude, target), wanted))
+        explore = self.learning and applied.mode is Mode.AUTO
+        actions = learner.act(now, sample.attitude, aim, rate, applied.setpoints, explore)
+        scaled = zip(actions, learner.full_actions, applied.setpoints, strict=False)
+        if self.model.body:
+            return tuple([action * full for action, full, _ in scaled])
+        return tuple([angle + action * full * self._period_s for action, full, angle in scaled])
+
+    def retune(self, rig: Rig) -> None:
+        super().retune(rig.changed(gaussian=self.rig.gaussian.model_dump(include=set(SHAPING))))
+        self.learner.retune(rig)
+        self.envelope.retune(rig)
+        self.practice.rig = rig
+
+    def report(self) -> dict[str, str]:
+        report = {
+            "policy": self._source,
+            "learning": "on" if self.learning else "off",
+            "lessons": str(self.learner.lessons),
+            "recoveries": str(self.envelope.recoveries),
+        }
+        if self.saver and self.saver.used:
+            report["saved to"] = str(self.saver.path)
+        if self.saver and self.saver.problem:
+            report["warning"] = f"the policy is not saved: {self.saver.problem}"
+        elif self.envelope.reason:
+            report["warning"] = f"recovering: {self.envelope.reason}"
+        return report
+
+    def close(self) -> None:
+        if self.saver:
+            learned = self.saver.used or self.learner.lessons != self._saved_lessons
+            self.saver.close(self.weights() if learned else None)
+
+
+def build(rig: Rig, model: Model, choice: Choice) -> Controller:
+    named = Path(choice.policy).expanduser() if choice.policy else None
+    if not choice.train:
+        start, weights = named, load_policy(KIND, rig, named)
+    else:
+        start = _starting_point(rig, named)
+        weights = load_policy(KIND, rig, start) if start else None
+    policy = GaussianPolicy(rig, model, weights, choice.seed, guarded=choice.live or choice.train)
+    policy.learn(choice.train)
+    if choice.live or choice.train:
+        home = home_path(policy.rig)
+        path = named if named and not is_shipped(named) else home
+        policy.saver = Saver(path, resumed=path == start, spare=home)
+        if choice.train:
+            # A file that cannot be written is better found out before the rig has moved.
+            policy.saver.save(policy.weights())
+    return policy
+
+
+def _starting_point(rig: Rig, named: Path | None) -> Path | None:
+    """The file that learning carries on from; or nothing, for zero weights."""
+    if named:
+        return named if os.path.lexists(named) else None
+    if os.path.lexists(home := home_path(rig)):
+        return home
+    return shipped_policy(KIND, rig) if rig.gaussian.form == "default" else None

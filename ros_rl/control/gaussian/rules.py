@@ -1,0 +1,120 @@
+"""The rewards and updates, for one joint."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from ros_rl.control.gaussian.features import ANGLES, MEAN, RATES, SIGMA, USUAL, VISITS
+from ros_rl.geometry.vector import Array, clip
+
+Error = tuple[float, float]
+"""A joint's angle and rate, less those of its target."""
+
+USUAL_RATE = 0.1
+
+
+class Tuning(NamedTuple):
+    approach_s: float
+    learning_rate: float
+    decay_visits: float
+    least_rate: float
+    sigma_floor: float
+    sigma_rate: float
+
+
+class Trial(NamedTuple):
+    """One action, what was expected when it was chosen, and the errors around its effect."""
+
+    action: float
+    mean: float
+    usual: float
+    before: Error
+    after: Error
+
+
+Rule = Callable[[Array, Array, Trial, Tuning], None]
+"""`rule(tables, features, trial, tuning)` changes the tables."""
+
+
+def two_part_reward(before: Error, after: Error) -> float:
+    """While swinging away from the goal, the speed lost; while coming back, the approach made."""
+    if before[0] * before[1] > 0.0:
+        return abs(before[1]) - abs(after[1])
+    return abs(before[0]) - abs(after[0])
+
+
+def _learn_sigma(tables: Array, surprise: float, reward: float, tuning: Tuning) -> None:
+    """The plain method has one σ, with no floor."""
+    sigma = tables[SIGMA, 0, 0]
+    sigma += min(tuning.sigma_rate * reward, 1.0) * (abs(surprise) - sigma)
+    for i in range(ANGLES):
+        tables[SIGMA, i, 0] = sigma
+
+
+def average_success(tables: Array, features: Array, trial: Trial, tuning: Tuning) -> None:
+    """Each weight is the average of the successful actions taken in its state."""
+    action, mean, _, before, after = trial
+    reward = two_part_reward(before, after)
+    if reward > 0.0:
+        for i in range(ANGLES):
+            if share := features[i, 0]:
+                tables[VISITS, i, 0] += share
+                tables[MEAN, i, 0] += share / tables[VISITS, i, 0] * (action - tables[MEAN, i, 0])
+        _learn_sigma(tables, action - mean, reward, tuning)
+
+
+def estimation_difference(tables: Array, features: Array, trial: Trial, tuning: Tuning) -> None:
+    """On success, the weights move in proportion to action − mean, at a rate that decays."""
+    action, mean, _, before, after = trial
+    reward = two_part_reward(before, after)
+    if reward > 0.0:
+        for i in range(ANGLES):
+            rate = tuning.learning_rate / (1.0 + tables[VISITS, i, 0] / tuning.decay_visits)
+            tables[MEAN, i, 0] += rate * features[i, 0] * (action - mean)
+            tables[VISITS, i, 0] += features[i, 0]
+        _learn_sigma(tables, action - mean, reward, tuning)
+
+
+def default(tables: Array, features: Array, trial: Trial, tuning: Tuning) -> None:
+    """Estimation difference, towards an action that did better than usual and away from others."""
+    action, mean, usual, before, after = trial
+    # Zero on a steady approach to the target.
+    gain = abs(before[0] + tuning.approach_s * before[1])
+    gain -= abs(after[0] + tuning.approach_s * after[1])
+    for i in range(ANGLES):
+        for j in range(RATES):
+            if features[i, j]:
+                _adjust(tables, i, j, features[i, j], action - mean, gain, gain > usual, tuning)
+
+
+def _adjust(
+    tables: Array,
+    i: int,
+    j: int,
+    share: float,
+    surprise: float,
+    gain: float,
+    success: bool,
+    tuning: Tuning,
+) -> None:
+    visits, sigma = tables[VISITS, i, j] + share, tables[SIGMA, i, j]
+    decay = 1.0 / (1.0 + visits / tuning.decay_visits)
+    rate = max(tuning.learning_rate * decay, tuning.least_rate)
+    weight = tables[MEAN, i, j] + rate * share * (surprise if success else -surprise)
+    usual = tables[USUAL, i, j] + max(share / (1.0 + visits), USUAL_RATE * share) * (
+        gain - tables[USUAL, i, j]
+    )
+    sigma += tuning.sigma_rate * share * (abs(surprise) - sigma) if success else 0.0
+    # The mirrored state needs the mirrored action, so each lesson counts for both.
+    k, m = -i % ANGLES, RATES - 1 - j
+    tables[MEAN, i, j] = 0.0 if k == i and m == j else clip(weight, -1.0, 1.0)
+    tables[MEAN, k, m] = -tables[MEAN, i, j]
+    tables[SIGMA, i, j] = tables[SIGMA, k, m] = max(sigma, tuning.sigma_floor)
+    tables[USUAL, i, j] = tables[USUAL, k, m] = usual
+    tables[VISITS, i, j] = tables[VISITS, k, m] = visits
+
+
+RULES: dict[str, Rule] = {
+    "default": default,
+    "average_success": average_success,
+    "estimation_difference": estimation_difference,
+}

@@ -1,0 +1,134 @@
+"""A learner's tables as a policy file, and where a live run keeps them."""
+
+import os
+import re
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import ValidationError
+
+from ros_rl.control.gaussian.features import MEAN, SIGMA, USUAL, VISITS
+from ros_rl.control.gaussian.learner import Learner
+from ros_rl.errors import UserError
+from ros_rl.settings.files import PRESETS
+from ros_rl.settings.gaussian import GaussianSettings
+from ros_rl.settings.rig import Rig
+from ros_rl.settings.weights import Weights, write_weights
+
+KIND = "gaussian"
+ARRAYS = {"weights": MEAN, "sigma": SIGMA, "usual_gain": USUAL, "visits": VISITS}
+# The settings that give the weights their meaning, and so travel with them.
+SHAPING = ("form", "reach_deg", "servo_rate_deg_s", "servo_span_deg_s", "wheel_span_deg_s")
+MAX_STRENGTH_RATIO = 2.0
+
+
+def pack(rig: Rig, learner: Learner, **notes: Any) -> Weights:
+    arrays = {name: learner.tables[:, table] for name, table in ARRAYS.items()}
+    arrays |= {"lessons": np.array([learner.lessons]), "strength_rad_s2": _strengths(rig)}
+    settings = rig.gaussian.model_dump() | {"rate_hz": rig.link.rate_hz}
+    return Weights.of(KIND, rig, arrays, settings, notes)
+
+
+def shaped_by(rig: Rig, weights: Weights) -> Rig:
+    """The rig with the policy's own shaping settings, unless its file asks for others."""
+    asked, usual = rig.gaussian.model_dump(), GaussianSettings().model_dump()
+    weights.require({name: asked[name] for name in SHAPING if asked[name] != usual[name]})
+    trained = weights.array("strength_rad_s2", (len(rig.wheels),))
+    for wheel, here, there in zip(rig.wheels, _strengths(rig), trained, strict=True):
+        if not here / MAX_STRENGTH_RATIO <= there <= here * MAX_STRENGTH_RATIO:
+            raise weights.misfit(
+                f"it was trained with a {wheel.axis} wheel that gives {there:.3g} rad/s², "
+                f"and here it gives {here:.3g}"
+            )
+    try:
+        return rig.changed(gaussian={name: weights.label.settings.get(name) for name in SHAPING})
+    except ValidationError:
+        raise weights.misfit("its settings are missing or out of range") from None
+
+
+def unpack(weights: Weights, learner: Learner) -> None:
+    for name, table in ARRAYS.items():
+        values = weights.array(name, learner.tables[:, table].shape)
+        if table in (SIGMA, VISITS) and (values < 0).any():
+            raise weights.misfit(f"its '{name}' is negative")
+        learner.tables[:, table] = values
+    learner.lessons = int(weights.array("lessons", (1,))[0])
+
+
+def _strengths(rig: Rig) -> Any:
+    """Each wheel's most angular acceleration, by which an action's effect is scaled."""
+    inertia = rig.body.inertia_kg_m2 if rig.body else ()
+    pairs = zip(rig.wheels, rig.axes, strict=False)
+    return np.array([wheel.max_torque_nm / inertia[axis] for wheel, axis in pairs])
+
+
+def is_shipped(path: Path) -> bool:
+    return path.resolve().is_relative_to(PRESETS.resolve())
+
+
+def home_path(rig: Rig) -> Path:
+    """Where a rig's live learning is kept when the user names no file."""
+    home = Path(os.environ.get("ROS_HOME") or "~/.ros").expanduser()
+    form = "" if rig.gaussian.form == "default" else f"_{rig.gaussian.form}"
+    name = re.sub(r"[^\w-]", "_", rig.name)[:50]
+    return home / "ros_rl" / f"{KIND}_{name}{form}.safetensors"
+
+
+class Saver:
+    """Writes beside the control loop. It replaces only what this run has itself read or written."""
+
+    def __init__(self, path: Path, *, resumed: bool, spare: Path) -> None:
+        """`spare` is used if `path` cannot be written."""
+        self.path, self.problem = path, ""
+        self.used = False
+        self._spare = spare
+        self._known = _signature(path) if resumed else None
+        self._writer = ThreadPoolExecutor(1)
+        self._writing: Future[None] | None = None
+
+    def save(self, weights: Weights) -> None:
+        """Now, or raises."""
+        self.used = True
+        if self.path.parent == self._spare.parent:
+            with suppress(OSError):  # Writing then names the cause.
+                self.path.parent.mkdir(parents=True, exist_ok=True)
+        if _signature(self.path) not in (None, self._known):
+            names = (self.path.with_stem(f"{self.path.stem}-{number}") for number in count(2))
+            self.path = next(name for name in names if _signature(name) is None)
+        write_weights(self.path, weights)
+        self._known, self.problem = _signature(self.path), ""
+
+    def save_soon(self, weights: Weights) -> None:
+        self.used = True
+        if self._writing is None or self._writing.done():
+            self._writing = self._writer.submit(self._save_somewhere, weights)
+
+    def close(self, weights: Weights | None) -> None:
+        self._writer.shutdown()
+        if weights:
+            self._save_somewhere(weights)
+            if self.problem:
+                raise UserError(self.problem)
+
+    def _save_somewhere(self, weights: Weights) -> None:
+        try:
+            self.save(weights)
+        except UserError as error:
+            wanted, known = self.path, self._known
+            self.path = self._spare
+            try:
+                self.save(weights)
+            except UserError:
+                self.path, self._known, self.problem = wanted, known, str(error)
+
+
+def _signature(path: Path) -> tuple[int, int] | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_mtime_ns
