@@ -1,7 +1,60 @@
 """Settings of self-regulated learning."""
 
-from ros_rl.settings.section import Section
+from typing import Annotated, Literal
+
+from pydantic import model_validator
+
+from ros_rl.settings.section import AnyCase, Section, option, setting
+
+PROGRESS_RULES = ("srl", "fixed", "closest")
+
+
+class TaskSettings(Section):
+    """A policy keeps the ones that it was trained with. Distances are given as angles: d = 2θ²."""
+
+    progress: Annotated[Literal["srl", "fixed", "closest"], AnyCase] = option(
+        "srl", "What moves the subgoal: srl (the policy), or the baselines fixed and closest."
+    )
+    reward: Annotated[Literal["progress", "plain"], AnyCase] = option(
+        "progress", "progress pays for accurate progress; plain pays σ·(2 − d/d_max)."
+    )
+    clearance_deg: float = setting(8.0, 0.1, 180.0, "h̄: a subgoal nearer than this is cleared.")
+    relaxation: float = setting(
+        0.5, 0.0, 10.0, "w_h: how much h grows in a turn that takes all of the rig's acceleration."
+    )
+    failure_deg: float = setting(30.0, 1.0, 360.0, "d_max: an episode fails beyond this.")
+    error_scale_deg: float = setting(
+        2.0, 0.1, 180.0, "The error at which progress earns nothing. Less is slower and more exact."
+    )
+    position_weight: float = setting(0.0, 0.0, 100.0, "w_p, in 1/m². Only the flyer has position.")
+    min_pace: float = setting(0.05, 0.0, 1.0, "Lower bound of Δσ, as a share of the nominal pace.")
+    max_pace: float = setting(1.0, 1.0, 2.0, "Upper bound of Δσ.")
+    max_turn_deg: float = setting(1.0, 0.0, 90.0, "Bound of ΔR about each axis; 0 turns it off.")
+    max_shift_m: float = setting(0.0, 0.0, 10.0, "Bound of Δp along each axis; 0 turns it off.")
+    max_slack: float = setting(0.5, 0.0, 0.9, "Bound of Δh, as a share of h; 0 turns it off.")
+    authority: float = setting(
+        0.5, 0.01, 2.0, "Bound of what the actor adds to the feedback law's command."
+    )
+
+    @model_validator(mode="after")
+    def _failure_is_further(self) -> "TaskSettings":
+        if self.failure_deg <= self.clearance_deg:
+            raise ValueError("needs failure_deg above clearance_deg")
+        return self
+
+
+class LearnerSettings(Section):
+    update: Annotated[Literal["td3", "plain"], AnyCase] = option(
+        "td3", "td3 climbs the critic; plain regresses on actions that did better than expected."
+    )
+    hidden: int = setting(64, 8, 512, "Units in each of the two hidden layers.")
+    batch: int = setting(128, 8, 4096, "Transitions in an update.")
+    learning_rate: float = setting(2e-3, 1e-6, 0.1, "Adam's first step size.")
+    discount: float = setting(0.9, 0.0, 0.999, "γ, for each decision.")
+    target_rate: float = setting(0.03, 1e-4, 1.0, "τ: how fast the target networks follow.")
+    exploration: float = setting(0.2, 0.0, 1.0, "σ of the noise on actions, which span ±1.")
 
 
 class SrlSettings(Section):
-    pass
+    task: TaskSettings = TaskSettings()
+    learner: LearnerSettings = LearnerSettings()

@@ -1,0 +1,82 @@
+"""The actor's network, in NumPy, and the policy file that holds it."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from pydantic import ValidationError
+
+from ros_rl.control.srl.bodies import Body, RigBody
+from ros_rl.control.srl.follower import action_layout, feature_count
+from ros_rl.geometry.vector import Array
+from ros_rl.settings.model import Model
+from ros_rl.settings.srl import TaskSettings
+from ros_rl.settings.weights import Weights
+
+KIND = "actor"
+LAYERS = ("weight_0", "bias_0", "weight_1", "bias_1", "weight_2", "bias_2")
+MAX_HIDDEN = 512
+MAX_WEIGHT = 1e3
+_FLOOR = np.float32(0.0)
+
+
+def forward(layers: tuple[Array, ...], observations: Array) -> Array:
+    """Two rectified layers, then tanh: every output is within ±1."""
+    w0, b0, w1, b1, w2, b2 = layers
+    hidden = np.maximum(observations.dot(w0) + b0, _FLOOR)
+    hidden = np.maximum(hidden.dot(w1) + b1, _FLOOR)
+    return np.tanh(hidden.dot(w2) + b2)
+
+
+@dataclass(frozen=True, eq=False)
+class Policy:
+    layers: tuple[Array, ...]
+    task: TaskSettings
+    model: Model | None = None
+    """The model that its feedback law should use, if that was fitted to the rig."""
+    version: int = 0
+    """Counted up by the trainer."""
+    notes: dict[str, Any] = field(default_factory=dict)
+
+    def weights(self, body: Body) -> Weights:
+        settings = {
+            "task": self.task.model_dump(mode="json"),
+            "model": self.model.model_dump(mode="json") if self.model else None,
+            "version": self.version,
+        }
+        arrays = dict(zip(LAYERS, self.layers, strict=True))
+        return Weights.of(KIND, body, arrays, settings, self.notes)
+
+    @classmethod
+    def checked(cls, weights: Weights, body: Body) -> "Policy":
+        """A policy that this body can run, or an error that says why not."""
+        settings = weights.label.settings
+        try:
+            task = TaskSettings.model_validate(settings.get("task"))
+            model = Model.model_validate(settings["model"]) if settings.get("model") else None
+        except ValidationError as error:
+            first = error.errors()[0]
+            place = ".".join(map(str, first["loc"])) or "task"
+            raise weights.misfit(f"its setting {place} is wrong: {first['msg']}") from None
+        if model and not (isinstance(body, RigBody) and _same_parts(model, body.model)):
+            raise weights.misfit("its model is of another rig")
+        version = settings.get("version")
+        if not (isinstance(version, int) and 0 <= version < 2**31):
+            raise weights.misfit("it has no version")
+        hidden = min(np.size(weights.arrays.get("bias_0", ())), MAX_HIDDEN)
+        sizes = (feature_count(body), hidden, hidden, len(action_layout(body, task)[0]))
+        layers = []
+        for index, name in enumerate(LAYERS):
+            inputs, outputs = sizes[index // 2 : index // 2 + 2]
+            array = weights.array(name, (1, outputs) if index % 2 else (inputs, outputs))
+            if array.dtype != np.float32 or np.abs(array).max(initial=0.0) > MAX_WEIGHT:
+                raise weights.misfit(f"its '{name}' is not float32 within ±{MAX_WEIGHT:g}")
+            layers.append(array)
+        return cls(tuple(layers), task, model, version, weights.label.notes)
+
+
+def _same_parts(a: Model, b: Model) -> bool:
+    def parts(model: Model) -> tuple[set[str], ...]:
+        return set(model.servos), set(model.pid), set(model.body.parameters if model.body else ())
+
+    return parts(a) == parts(b) and bool(a.body) == bool(b.body)

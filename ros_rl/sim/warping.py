@@ -1,0 +1,67 @@
+"""The dynamic-time-warping distance between two paths of poses. It ignores time."""
+
+from math import asin, ceil, inf, radians, sqrt
+
+import numpy as np
+
+from ros_rl import jit
+from ros_rl.geometry.trajectory import pose_at, step_angles
+from ros_rl.geometry.vector import Array
+
+SPACING = radians(0.2)
+MAX_POINTS, MAX_CELLS = 200_000, 50_000_000
+"""Paths with more points than √MAX_CELLS are warped within a band about the diagonal."""
+
+
+def arc_lengths(poses: Array, position_weight: float) -> Array:
+    """Along the path, by the distance d given as an angle."""
+    moves = np.square(np.diff(poses[:, 4:], axis=0)).sum(axis=1)
+    steps = np.sqrt(step_angles(poses) ** 2 + 0.5 * position_weight * moves)
+    return np.concatenate([[0.0], np.cumsum(steps)])
+
+
+def resampled(poses: Array, position_weight: float, count: int) -> Array:
+    lengths = arc_lengths(poses, position_weight)
+    out = np.empty((count, 7))
+    marks = np.linspace(0.0, lengths[-1], count)
+    jit.kernel(_sample)(lengths, np.ascontiguousarray(poses), marks, out)
+    return out
+
+
+def warped_distance(a: Array, b: Array, position_weight: float = 0.0) -> tuple[float, float]:
+    """The mean angle (rad) and gap (m) between matched points, both resampled by arc length."""
+    length = max(arc_lengths(path, position_weight)[-1] for path in (a, b))
+    count = min(ceil(length / SPACING) + 2, MAX_POINTS)
+    a, b = resampled(a, position_weight, count), resampled(b, position_weight, count)
+    band = count if count * count <= MAX_CELLS else MAX_CELLS // (2 * count)
+    rows = np.full((2, count + 1, 4), inf)
+    rows[0, 0] = 0.0
+    jit.kernel(_warp)(a, b, 0.5 * position_weight, band, rows)
+    _, angles, gaps, pairs = rows[count % 2, count].tolist()
+    return angles / pairs, gaps / pairs
+
+
+def _sample(lengths: Array, poses: Array, marks: Array, out: Array) -> None:
+    for row in range(len(marks)):
+        jit.store(out, 7 * row, pose_at(lengths, poses, marks[row]), 1)
+
+
+def _warp(a: Array, b: Array, weight: float, band: int, rows: Array) -> None:
+    """Each cell keeps its best path's cost, summed angle, summed gap and number of pairs."""
+    for i in range(1, len(a) + 1):
+        above, row = rows[(i - 1) % 2], rows[i % 2]
+        first = max(i - band, 1)
+        row[first - 1, 0] = inf
+        w, x, y, z, px, py, pz = jit.load(a, 7 * (i - 1), 7, 1)
+        for j in range(first, min(i + band, len(b)) + 1):
+            q = jit.load(b, 7 * (j - 1), 7, 1)
+            cosine = w * q[0] + x * q[1] + y * q[2] + z * q[3]
+            angle = 2.0 * asin(sqrt(max(1.0 - cosine * cosine, 0.0)))
+            gap = sqrt((px - q[4]) ** 2 + (py - q[5]) ** 2 + (pz - q[6]) ** 2)
+            best = jit.load(above, 4 * (j - 1), 4, 1)
+            if above[j, 0] < best[0]:
+                best = jit.load(above, 4 * j, 4, 1)
+            if row[j - 1, 0] < best[0]:
+                best = jit.load(row, 4 * (j - 1), 4, 1)
+            cost = best[0] + sqrt(angle * angle + weight * gap * gap)
+            jit.store(row, 4 * j, (cost, best[1] + angle, best[2] + gap, best[3] + 1.0), 1)
