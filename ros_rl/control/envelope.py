@@ -1,6 +1,6 @@
 """Where a learner may explore, and the feedback law that brings the rig back from outside."""
 
-from math import radians
+from math import cos, hypot, radians
 
 from ros_rl.estimation.sample import Sample
 from ros_rl.geometry.rotation import Quat, from_rotvec, multiply
@@ -17,6 +17,10 @@ RECOVERY_GAIN = 3.0
 # The learner gets the rig back well inside the envelope: at these shares of its limits.
 RETURN_MOTION, RETURN_WHEEL = 0.2, 0.65
 UNLOAD_S = 1.0
+
+
+def is_further(a: Quat, b: Quat, angle: float) -> bool:
+    return abs(a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + a[3] * b[3]) < cos(0.5 * angle)
 
 
 def gravity_pull(rig: Rig, model: Model, attitude: Quat) -> Vec3:
@@ -58,9 +62,11 @@ class Envelope:
         return self.recover(sample, target, applied)
 
     def breach(self, sample: Sample, target: Quat, applied: Applied) -> str:
-        if norm(sample.rate) > self._max_rate:
+        if hypot(*sample.rate) > self._max_rate:
             return "turning too fast"
-        if norm(reachable_error(self._axes, sample.attitude, target)) > self._max_angle:
+        # The whole turn bounds its reachable part, and is far quicker to find.
+        far = is_further(sample.attitude, target, self._max_angle)
+        if far and norm(reachable_error(self._axes, sample.attitude, target)) > self._max_angle:
             return "too far from the target"
         if self.travel_used(applied.setpoints) > self._max_travel:
             return "a wheel is near full speed" if self._rig.wheels else "a servo is near its stop"
@@ -86,7 +92,8 @@ class Envelope:
         """The largest share of its range, from the middle, that any joint has used."""
         most = 0.0
         for setpoint, (middle, half) in zip(setpoints, self._spans, strict=True):
-            most = max(most, abs(setpoint - middle) / half)
+            if (used := abs(setpoint - middle) / half) > most:
+                most = used
         return most
 
     def _lean(self, target: Quat, applied: Applied) -> Quat:

@@ -1,10 +1,10 @@
 """The targets that a learner sets itself, around the one in force."""
 
-from math import cos, inf, radians
+from math import inf, radians
 
 import numpy as np
 
-from ros_rl.control.envelope import Envelope, gravity_pull
+from ros_rl.control.envelope import Envelope, gravity_pull, is_further
 from ros_rl.estimation.sample import Sample
 from ros_rl.geometry.rotation import IDENTITY, Quat, from_rotvec, multiply
 from ros_rl.geometry.vector import ZERO, add, vec3
@@ -21,8 +21,8 @@ HOME_EVERY = 4
 SERVO_COMFORT, WHEEL_COMFORT, GIVE_UP = 0.85, 0.2, 0.7
 SHORTEST_S = 0.2
 FIRST_WAIT_S = 1.0
-# Yaw that follows the base moves the target by less than this in a frame.
-_JUMP = cos(radians(1.5) / 2)
+# A target that moves further in a frame is a new one. Yaw that follows the base moves less.
+JUMP = radians(1.5)
 
 
 class Practice:
@@ -42,7 +42,7 @@ class Practice:
         now, last, self._target = sample.time, self._target or target, target
         if applied.mode is not Mode.AUTO and applied.mode is not Mode.TELEOP:
             self.offset, self._until = IDENTITY, now + FIRST_WAIT_S
-        elif moving or applied.mode is Mode.TELEOP or is_jump(last, target):
+        elif moving or applied.mode is Mode.TELEOP or is_further(last, target, JUMP):
             self.offset, self._paused_until = IDENTITY, now + self.rig.envelope.practice_pause_s
         elif now >= self._paused_until and (now >= self._until or self._is_straining(now, applied)):
             self._count += 1
@@ -91,8 +91,3 @@ class Practice:
             stored - pull[axis] * inertia[axis] * SHORTEST_S
             for axis, stored in zip(axes, applied.setpoints, strict=False)
         )
-
-
-def is_jump(a: Quat, b: Quat) -> bool:
-    """Whether one frame's target is a new one, and not the last one drifting."""
-    return abs(a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + a[3] * b[3]) < _JUMP

@@ -56,6 +56,6 @@ class GaussianSettings(Section):
     )
     least_rate: float = setting(0.02, 0.0, 1.0, "The step size decays to this.", live=True)
     first_sigma: float = setting(0.4, 0.01, 1.0, "σ of a new policy's exploration.")
-    sigma_floor: float = setting(0.15, 0.001, 1.0, "σ never falls below this.", live=True)
-    sigma_rate: float = setting(0.02, 0.0, 1.0, "The step size of σ.", live=True)
+    sigma_floor: float = setting(0.05, 0.001, 1.0, "σ never falls below this.", live=True)
+    sigma_rate: float = setting(0.15, 0.0, 1.0, "The step size of σ.", live=True)
     save_every_s: float = setting(10.0, 0.5, 3600.0, "Time between saves while learning.")

@@ -19,7 +19,7 @@ from ros_rl.control.gaussian.features import (
 )
 from ros_rl.control.gaussian.rules import RULES, Rule, Trial, Tuning
 from ros_rl.geometry.rotation import IDENTITY, Quat
-from ros_rl.geometry.vector import ZERO, Array, Vec3, clip, scale
+from ros_rl.geometry.vector import ZERO, Array, Vec3, clip, scale, subtract, times, vec3
 from ros_rl.jit import kernel, store
 from ros_rl.link.wiring import Floats
 from ros_rl.plants.chain import Axes, free_direction, joint_motion, reachable_error
@@ -28,40 +28,37 @@ from ros_rl.settings.model import Model
 from ros_rl.settings.rig import Rig
 
 # What is remembered of each joint in a frame.
-ANGLE, RATE, SEEN_ANGLE, SEEN_RATE, CHOSEN_MEAN, EXPECTED = range(6)
+ANGLE, RATE, SEEN_ANGLE, SEEN_RATE, CHOSEN_MEAN, USUAL_GAIN, MEMORY_SIZE = range(7)
 FRAMES = 256
-NOISE_ROWS = 256
+NOISE_ROWS = 64
 
 
 def _choose(
     tables: Array,
-    features: Array,
     memory: Array,
     row: int,
-    shape: tuple[float, float],
-    axes: Axes,
-    servos: bool,
+    layout: tuple[Axes, bool, float, float],
     attitude: Quat,
     target: Quat,
     rate: Vec3,
     setpoints: Vec3,
     noise: Vec3,
 ) -> Vec3:
-    reach, rate_span = shape
-    angles, rates = scale(reachable_error(axes, attitude, target), -1.0), rate
+    axes, servos, reach, rate_span = layout
+    angles = scale(reachable_error(axes, attitude, target), -1.0)
     if servos:
         free = free_direction(axes, attitude)
         angles = joint_motion(axes, setpoints, angles, free)
-        rates = joint_motion(axes, setpoints, rates, free)
+        rates = joint_motion(axes, setpoints, rate, free)
     else:
         angles = angles[axes[0]], angles[axes[1]], angles[axes[2]]
-        rates = rates[axes[0]], rates[axes[1]], rates[axes[2]]
+        rates = rate[axes[0]], rate[axes[1]], rate[axes[2]]
     actions = ZERO
     for joint in range(3):
         action = 0.0
         if joint < len(tables):
             seen = clip(angles[joint], -reach, reach), rates[joint] / rate_span
-            activate(features, seen[0], seen[1])
+            features = activate(seen[0], seen[1], tables.shape[3])
             mean = weigh(tables[joint, MEAN], features)
             action = clip(mean + noise[joint] * weigh(tables[joint, SIGMA], features), -1.0, 1.0)
             # By the time it is judged, the usual gain will have been swayed by this very action.
@@ -74,23 +71,15 @@ def _choose(
 @cache
 def _teacher(rule: Rule) -> Callable[..., None]:
     def teach(
-        tables: Array,
-        features: Array,
-        memory: Array,
-        rows: tuple[int, int, int],
-        actions: Vec3,
-        tuning: Tuning,
+        tables: Array, memory: Array, rows: tuple[int, int, int], actions: Vec3, tuning: Any
     ) -> None:
         for joint in range(len(tables)):
-            chosen, start, end = (
-                memory[rows[0], joint],
-                memory[rows[1], joint],
-                memory[rows[2], joint],
-            )
-            activate(features, chosen[SEEN_ANGLE], chosen[SEEN_RATE])
-            before, after = (start[ANGLE], start[RATE]), (end[ANGLE], end[RATE])
-            trial = Trial(actions[joint], chosen[CHOSEN_MEAN], chosen[EXPECTED], before, after)
-            rule(tables[joint], features, trial, tuning)
+            chosen = memory[rows[0], joint]
+            before = memory[rows[1], joint, ANGLE], memory[rows[1], joint, RATE]
+            after = memory[rows[2], joint, ANGLE], memory[rows[2], joint, RATE]
+            features = activate(chosen[SEEN_ANGLE], chosen[SEEN_RATE], tables.shape[3])
+            trial = Trial(actions[joint], chosen[CHOSEN_MEAN], chosen[USUAL_GAIN], before, after)
+            rule(tables[joint], features, trial, Tuning(*tuning))
 
     return kernel(teach)
 
@@ -100,24 +89,26 @@ class Learner:
 
     def __init__(self, rig: Rig, model: Model, seed: int) -> None:
         settings, plain = rig.gaussian, rig.gaussian.form != "default"
-        self.features = np.zeros((ANGLES, 1 if plain else RATES))
-        self.tables = np.zeros((len(rig.joints), TABLES, *self.features.shape))
+        self.tables = np.zeros((len(rig.joints), TABLES, ANGLES, 1 if plain else RATES))
         self.tables[:, SIGMA] = settings.first_sigma
         self.lessons = 0
         """Actions that it has learned from, in all its runs."""
         self.full_actions = [radians(settings.servo_rate_deg_s) for _ in rig.servos]
         self.full_actions += [wheel.max_torque_nm for wheel in rig.wheels]
-        self._shape = (
+        self._per_change = vec3((*(1 / (full * rig.period_s) for full in self.full_actions), *ZERO))
+        self._layout = (
+            rig.axes,
+            bool(rig.servos),
             2 * pi if plain else radians(settings.reach_deg),
             radians(settings.servo_span_deg_s if rig.servos else settings.wheel_span_deg_s),
         )
-        self._axes, self._servos, self._period_s = rig.axes, bool(rig.servos), rig.period_s
+        self._period_s = rig.period_s
         delay = model.delay_s(rig) / rig.period_s
         credit = (settings.servo_credit_s if rig.servos else settings.wheel_credit_s) / rig.period_s
         # Frames from an action's own to the two samples that judge it.
         self._start = 0 if plain else floor(delay)
         self._end = 1 if plain else max(round(delay + credit), self._start + 1)
-        self._memory = np.zeros((FRAMES, len(rig.joints), 6))
+        self._memory = np.zeros((FRAMES, len(rig.joints), MEMORY_SIZE))
         self._times = [-inf] * FRAMES
         self._records: list[Applied | None] = [None] * FRAMES
         self._frame = self._run = 0
@@ -128,7 +119,7 @@ class Learner:
 
     def retune(self, rig: Rig) -> None:
         settings = rig.gaussian
-        self._tuning = Tuning(
+        tuning = Tuning(
             settings.servo_approach_s if rig.servos else settings.wheel_approach_s,
             settings.learning_rate,
             settings.decay_visits,
@@ -136,13 +127,14 @@ class Learner:
             settings.sigma_floor,
             settings.sigma_rate,
         )
+        self._tuning = tuple(tuning)  # numba is slow to take a named tuple.
 
     def warm_up(self, learning: bool) -> None:
         """Compiles now, so that no frame waits for it."""
         self.act(-inf, IDENTITY, IDENTITY, ZERO, ZERO, False)
         if learning:
             scrap = self.tables.copy()
-            self._teach(scrap, self.features, self._memory, (0, 0, 0), ZERO, self._tuning)
+            self._teach(scrap, self._memory, (0, 0, 0), ZERO, self._tuning)
 
     def interrupt(self) -> None:
         """What happens next says nothing about the actions so far."""
@@ -168,12 +160,9 @@ class Learner:
         self._times[row], self._records[row] = time, None
         actions = self._choose(
             self.tables,
-            self.features,
             self._memory,
             row,
-            self._shape,
-            self._axes,
-            self._servos,
+            self._layout,
             attitude,
             target,
             rate,
@@ -194,10 +183,7 @@ class Learner:
         if before is None or after is None:
             return
         # What the arbiter let through, which at a limit is less than was asked for.
-        actions = [0.0, 0.0, 0.0]
-        for joint, full in enumerate(self.full_actions):
-            change = after.setpoints[joint] - before.setpoints[joint]
-            actions[joint] = change / (full * self._period_s)
+        change = subtract(vec3(after.setpoints + ZERO), vec3(before.setpoints + ZERO))
         rows = frame % FRAMES, (frame + self._start) % FRAMES, self._frame % FRAMES
-        self._teach(self.tables, self.features, self._memory, rows, tuple(actions), self._tuning)
+        self._teach(self.tables, self._memory, rows, times(change, self._per_change), self._tuning)
         self.lessons += 1

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ros_rl.control.catalog import Choice
 from ros_rl.control.controller import Controller
-from ros_rl.control.envelope import Envelope
+from ros_rl.control.envelope import Envelope, is_further
 from ros_rl.control.gaussian.learner import Learner
 from ros_rl.control.gaussian.storage import (
     KIND,
@@ -18,7 +18,7 @@ from ros_rl.control.gaussian.storage import (
     shaped_by,
     unpack,
 )
-from ros_rl.control.practice import Practice, is_jump
+from ros_rl.control.practice import JUMP, Practice
 from ros_rl.estimation.sample import Sample
 from ros_rl.geometry.reference import Reference, rate_at
 from ros_rl.geometry.rotation import IDENTITY, relative, rotate
@@ -83,7 +83,7 @@ class GaussianPolicy(Controller):
             self.saver.save_soon(self.weights())
         if self.learning:
             aim = self.practice.target(sample, target, moving, applied)
-            if not moving and is_jump(self._aim, aim):
+            if not moving and is_further(self._aim, aim, JUMP):
                 learner.interrupt()
             self._aim = aim
         if self._guarded and (recovery := self.envelope.guard(sample, target, applied)):
