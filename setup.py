@@ -2,7 +2,7 @@ from glob import glob
 
 from setuptools import find_packages, setup
 
-NODES = ("rig", "sim_rig", "planner", "policy", "trainer")
+NODES = ("rig", "sim_rig", "planner", "policy", "trainer", "recorder")
 MESSAGES = ("diagnostic-msgs", "geometry-msgs", "nav-msgs", "sensor-msgs", "std-msgs", "std-srvs")
 
 setup(
@@ -11,12 +11,13 @@ setup(
     description="Attitude control for gyro and servo rigs, on ROS 2",
     maintainer="ros_rl maintainers",
     python_requires=">=3.10",
-    packages=[*find_packages(include=["ros_rl", "ros_rl.*"])],
-    package_data={"ros_rl": ["py.typed", "config/*/*"]},
+    packages=find_packages(include=["ros_rl", "ros_rl.*"]),
+    package_data={"ros_rl": ["py.typed", "config/*/*", "records/*.html", "records/*.js"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/ros_rl"]),
         ("share/ros_rl", ["package.xml"]),
         ("share/ros_rl/launch", glob("launch/*.launch.py")),
+        ("share/ros_rl/hardware", glob("hardware/*.urdf") + glob("hardware/*.yaml")),
     ],
     install_requires=[
         "cobs>=1.2",
@@ -42,7 +43,7 @@ setup(
     entry_points={
         "console_scripts": [
             "ros-rl = ros_rl.cli.main:main",
-            *(f"{node} = ros_rl.nodes.{node}:main" for node in NODES),
+            *(f"{node} = ros_rl.nodes.entry:{node}" for node in NODES),
         ]
     },
 )

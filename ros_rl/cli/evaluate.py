@@ -1,42 +1,146 @@
 """`ros-rl eval`."""
 
 import json
+import re
+from collections.abc import Callable
+from itertools import product
 from pathlib import Path
-from typing import Annotated
+from statistics import mean, stdev
+from typing import Annotated, Any
 
 from typer import Option
 
-from ros_rl.cli.options import ModelOption, PolicyOption, RigOption, SeedOption
+from ros_rl.cli.options import ModelOption, PolicyOption, RigOption
+from ros_rl.control.catalog import NO_CONTROLLER, Choice, entry
+from ros_rl.errors import UserError
+
+MAX_RUNS = 100_000
+COLUMNS = {
+    "rms_deg": ("RMS °", ".2f"),
+    "final_deg": ("final °", ".2f"),
+    "dtw_deg": ("DTW °", ".2f"),
+    "progress": ("progress", ".0%"),
+    "duration_s": ("time s", ".1f"),
+    "effort": ("effort", ".3f"),
+    "step_ms_p50": ("step ms", ".3f"),
+}
+
+
+def _several(name: str, description: str) -> Any:
+    return Option(name, help=f"{description} Repeat it, or use commas, to compare several.")
 
 
 def evaluate(
-    rig_name: RigOption = "gimbal",
-    controller: Annotated[str, Option(help="The controller, or `none`.")] = "cem",
-    scenario: Annotated[str, Option(help="What happens to the rig.")] = "sway",
-    seed: SeedOption = 0,
-    model_path: ModelOption = "",
-    policy: PolicyOption = "",
-    trace: Annotated[
-        Path | None, Option(help="Write the true attitude and more to this CSV.")
+    rig: RigOption = "gimbal",
+    controller: Annotated[
+        list[str] | None, _several("--controller", "cem by default, or `none`.")
     ] = None,
-    as_json: Annotated[bool, Option("--json", help="Print the scores as JSON.")] = False,
+    scenario: Annotated[list[str] | None, _several("--scenario", "sway by default.")] = None,
+    trajectory: Annotated[
+        list[str] | None,
+        Option(help="A CSV of keyframes or a preset, instead of a scenario. Repeatable."),
+    ] = None,
+    seed: Annotated[list[str] | None, _several("--seed", "0 by default; 0-9 is ten seeds.")] = None,
+    model: ModelOption = "",
+    policy: PolicyOption = "",
+    trace: Annotated[Path | None, Option(help="Write one run's true attitude to this CSV.")] = None,
+    as_json: Annotated[
+        bool, Option("--json", help="Print an object, or a list for several runs.")
+    ] = False,
 ) -> None:
-    """Score a controller on a simulated rig, faster than real time and without ROS."""
-    from ros_rl.control.catalog import NO_CONTROLLER, Choice, build_controller
-    from ros_rl.settings.model import load_model
-    from ros_rl.settings.rig import load_rig
+    """Score controllers on a simulated rig, faster than real time and without ROS."""
+    from ros_rl.cli.terminal import console, progress
+    from ros_rl.settings.rig import is_flyer
     from ros_rl.settings.table import write_table
-    from ros_rl.sim.evaluation import run
-    from ros_rl.sim.lockstep import Simulation
-    from ros_rl.sim.scenarios import make_scenario
 
-    rig = load_rig(rig_name)
-    model = load_model(rig, model_path)
-    situation = make_scenario(scenario, rig, seed)
-    choice = Choice(controller.lower(), policy, seed=seed)
-    built = None if choice.name == NO_CONTROLLER else build_controller(rig, model, choice)
-    result = run(Simulation.of(rig, seed, situation), built)
+    if scenario and trajectory:
+        raise UserError("give --scenario or --trajectory, not both")
+    names = _split(controller) or ["actor" if is_flyer(rig) else "cem"]
+    for name in set(names) - {NO_CONTROLLER}:
+        entry(name)
+    if policy and not {"gaussian", "actor"} & set(names):
+        raise UserError("--policy needs --controller gaussian or actor")
+    tasks, seeds = trajectory or _split(scenario) or ["sway"], _seeds(_split(seed) or ["0"])
+    runs = list(product(tasks, names, seeds))
+    if trace and len(runs) > 1:
+        raise UserError("--trace takes a single run: one controller, scenario and seed")
+    kind = "trajectory" if trajectory else "scenario"
+    rows = []
+    with progress("eval") as update:
+        run = _runner(rig, model, tasks, bool(trajectory))
+        for index, (task, name, number) in enumerate(runs):
+            update(index / len(runs), f"{name} in {task}, seed {number}")
+            result = run(Choice(name, policy, seed=number), task)
+            if result.stopped:
+                console.print(f"{name} in {task}, seed {number}: e-stop: {result.stopped}")
+            rows.append({kind: task, "controller": name, "seed": number, **result.scores()})
     if trace:
         write_table(trace, *result.trace())
-    scores = result.scores()
-    print(json.dumps(scores) if as_json else scores)
+    if as_json:
+        print(json.dumps(rows if len(rows) > 1 else rows[0]))
+    else:
+        _print_table(rows, kind, len(seeds))
+
+
+def _split(values: list[str] | None) -> list[str]:
+    parts = (part.strip().lower() for value in values or () for part in value.split(","))
+    return list(dict.fromkeys(filter(None, parts)))
+
+
+def _seeds(texts: list[str]) -> list[int]:
+    seeds: list[int] = []
+    for text in texts:
+        match = re.fullmatch(r"([0-9]{1,10})(?:-([0-9]{1,10}))?", text)
+        span = range(int(match[1]), int(match[2] or match[1]) + 1) if match else range(0)
+        if not 0 < len(span) <= MAX_RUNS - len(seeds):
+            raise UserError(
+                f"--seed {text} is not a number, or a rising range of at most {MAX_RUNS}"
+            )
+        seeds += span
+    return list(dict.fromkeys(seeds))
+
+
+def _runner(
+    rig_name: str, model_path: str, tasks: list[str], trajectories: bool
+) -> Callable[[Choice, str], Any]:
+    """Reads and checks every input now, so that a long comparison does not fail near its end."""
+    from ros_rl.settings.model import load_model
+    from ros_rl.settings.rig import is_flyer, load_rig
+    from ros_rl.sim.evaluation import controller_or_none, run_scenario
+    from ros_rl.sim.scenarios import make_scenario
+
+    if is_flyer(rig_name):
+        from ros_rl.sim.flight import fly_named
+
+        return lambda choice, task: fly_named(choice, task if trajectories else "")
+    rig = load_rig(rig_name)
+    model = load_model(rig, model_path)
+    if not trajectories:
+        for task in tasks:
+            make_scenario(task, rig, 0)
+        return lambda choice, task: run_scenario(rig, model, choice, task)
+    from ros_rl.settings.keyframes import load_trajectory
+    from ros_rl.sim.following import follow
+
+    loaded = {task: load_trajectory(task) for task in tasks}
+    return lambda choice, task: follow(
+        rig, controller_or_none(rig, model, choice), loaded[task], choice.seed
+    )
+
+
+def _print_table(rows: list[dict[str, Any]], kind: str, seeds: int) -> None:
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    keys = [key for key in COLUMNS if key in rows[0]]
+    headings = (Column(COLUMNS[key][0], justify="right", no_wrap=True) for key in keys)
+    table = Table(kind, "controller", *headings, box=None, pad_edge=False)
+    for start in range(0, len(rows), seeds):
+        group = rows[start : start + seeds]
+        cells = [format(mean(row[key] for row in group), COLUMNS[key][1]) for key in keys]
+        if seeds > 1:
+            cells[0] += f" ± {stdev(row[keys[0]] for row in group):.2f}"
+        table.add_row(group[0][kind], group[0]["controller"], *cells)
+    Console(markup=False, emoji=False, highlight=False, width=200).print(table)
+    if seeds > 1:
+        print(f"Means of true errors over {seeds} seeds, ± their standard deviation.")

@@ -1,10 +1,11 @@
 """The `ros-rl` command. Each command imports what it needs when it runs, so that help is quick."""
 
+import os
 import sys
 
 import typer
 
-from ros_rl.cli import calibrate, doctor, evaluate, fuse, identify, train
+from ros_rl.cli import calibrate, doctor, evaluate, fuse, identify, remote, teleop, train, up
 from ros_rl.errors import UserError
 
 app = typer.Typer(
@@ -15,15 +16,24 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command()(up.up)
 app.command()(doctor.doctor)
 app.command()(calibrate.calibrate)
 app.command()(identify.identify)
 app.command()(train.train)
 app.command("eval")(evaluate.evaluate)
 app.command()(fuse.fuse)
+for command in (remote.status, remote.arm, remote.disarm, remote.stop, teleop.teleop):
+    app.command()(command)
+# So that a negative angle is not taken for an option.
+app.command(context_settings={"ignore_unknown_options": True})(remote.target)
+app.command()(remote.follow)
+app.command()(remote.zero_heading)
 
 
 def main() -> None:
+    # The matrices are small: BLAS threads would only slow the start and spin on the other cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         app(prog_name="ros-rl")
     except UserError as error:

@@ -6,7 +6,7 @@ from ros_rl.estimation.fusion import Fusion
 from ros_rl.estimation.rest import RestCalibrator
 from ros_rl.estimation.sample import Sample
 from ros_rl.geometry.rotation import turn
-from ros_rl.geometry.vector import ZERO, dot, scale, subtract, vec3
+from ros_rl.geometry.vector import ZERO, Vec3, dot, scale, subtract, vec3
 from ros_rl.link.base import Reading
 from ros_rl.settings.devices import ImuSettings
 
@@ -33,14 +33,20 @@ class Imu:
         moved = self._calibrator is not None and self._calibrator.moved
         return "the rig is moving; keep it still" if moved else "measuring the gyro's bias"
 
-    def update(self, reading: Reading, period_s: float) -> None:
+    def in_body(self, reading: Reading) -> tuple[float, Vec3, Vec3]:
+        """A reading's stamp, rate and acceleration, with the sensor's settings applied."""
         x, y, z = self._gyro_rows
-        self.gyro = gyro = dot(x, reading.gyro), dot(y, reading.gyro), dot(z, reading.gyro)
+        gyro = dot(x, reading.gyro), dot(y, reading.gyro), dot(z, reading.gyro)
         x, y, z = self._accel_rows
         raw = subtract(reading.accel, self._settings.accel_offset_m_s2)
-        self.accel = accel = dot(x, raw), dot(y, raw), dot(z, raw)
+        stamp = reading.time - self._settings.delay_ms / 1000
+        return stamp, gyro, (dot(x, raw), dot(y, raw), dot(z, raw))
+
+    def update(self, reading: Reading, period_s: float) -> None:
+        stamp, gyro, accel = self.in_body(reading)
+        self.gyro, self.accel = gyro, accel
         # Across a reconnection or a sensor fault, the link's own interval misses the gap.
-        elapsed, self._time = reading.time - self._time, reading.time
+        elapsed, self._time = stamp - self._time, stamp
         if self.fusion:
             self.fusion.update(elapsed if elapsed > 0.1 else reading.interval, gyro, accel)
             return
@@ -53,8 +59,7 @@ class Imu:
     def sample(self) -> Sample | None:
         if not self.fusion:
             return None
-        time = self._time - self._settings.delay_ms / 1000
         rate = self.fusion.rate(self.gyro)
         # vqf holds a reading over the whole step before it, which puts it half a step ahead.
         attitude = turn(self.fusion.attitude, scale(rate, -0.5 * self.fusion.period_s))
-        return Sample(time, attitude, rate, self.accel)
+        return Sample(self._time, attitude, rate, self.accel)

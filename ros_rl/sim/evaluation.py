@@ -7,13 +7,16 @@ from math import degrees
 
 import numpy as np
 
+from ros_rl.control.catalog import NO_CONTROLLER, Choice, build_controller
 from ros_rl.control.controller import Controller
 from ros_rl.geometry.rotation import Quat
 from ros_rl.geometry.vector import Array, norm
 from ros_rl.plants.chain import Axes, reachable_error
 from ros_rl.safety.mode import Mode
+from ros_rl.settings.model import Model
 from ros_rl.settings.rig import Rig
 from ros_rl.sim.lockstep import Simulation
+from ros_rl.sim.scenarios import make_scenario
 
 
 def error_deg(axes: Axes, attitude: Quat, target: Quat) -> float:
@@ -110,3 +113,15 @@ def run(
         table[:, 10],
         stopped,
     )
+
+
+def controller_or_none(rig: Rig, model: Model, choice: Choice) -> Controller | None:
+    return None if choice.name == NO_CONTROLLER else build_controller(rig, model, choice)
+
+
+def run_scenario(
+    rig: Rig, model: Model, choice: Choice, scenario: str, duration_s: float = 0.0
+) -> Run:
+    """The choice's seed draws the rig and the motion too."""
+    simulation = Simulation.of(rig, choice.seed, make_scenario(scenario, rig, choice.seed))
+    return run(simulation, controller_or_none(rig, model, choice), duration_s)

@@ -1,0 +1,94 @@
+"""The commands that talk to a running graph."""
+
+from math import isfinite, radians
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument
+
+from ros_rl.cli.options import NamespaceOption, NetworkOption
+from ros_rl.errors import UserError
+
+if TYPE_CHECKING:
+    from ros_rl.nodes.client import RigClient
+
+Degrees = Annotated[float, Argument(help="Degrees.")]
+
+
+def connect(namespace: str, network: bool) -> "RigClient":
+    from ros_rl.nodes.entry import require_ros
+
+    require_ros()
+    from ros_rl.nodes.client import RigClient
+
+    return RigClient(namespace, network)
+
+
+def status(namespace: NamespaceOption = "", network: NetworkOption = False) -> None:
+    """Show the mode, the attitude and each node's health."""
+    with connect(namespace, network) as client:
+        client.find(lambda: "rig" in client.statuses)
+        client.spin(0.7)
+    for name, node in sorted(client.statuses.items(), key=lambda item: (item[0] != "rig", item[0])):
+        print(f"{name}: {node.headline}")
+        for key, value in node.values.items():
+            if value:
+                print(f"  {key:<22}{value}")
+
+
+def arm(namespace: NamespaceOption = "", network: NetworkOption = False) -> None:
+    """Turn the outputs on, and let the controller move the rig."""
+    with connect(namespace, network) as client:
+        client.call("arm", data=True)
+        if not client.spin(5.0, lambda: client.mode not in ("", "disarmed")):
+            raise UserError("the outputs did not come on; `ros-rl status` may say why")
+        print(f"armed: the mode is {client.mode}")
+
+
+def disarm(namespace: NamespaceOption = "", network: NetworkOption = False) -> None:
+    """Park the rig and turn its outputs off. This also clears an e-stop."""
+    with connect(namespace, network) as client:
+        print(client.call("arm", data=False))
+
+
+def stop(namespace: NamespaceOption = "", network: NetworkOption = False) -> None:
+    """E-stop: hold the servos, bring the wheels to rest, and stay so until disarmed."""
+    with connect(namespace, network) as client:
+        print(f"{client.call('estop')}; `ros-rl disarm` clears it")
+
+
+def zero_heading(namespace: NamespaceOption = "", network: NetworkOption = False) -> None:
+    """Make the present heading zero, without moving the rig."""
+    with connect(namespace, network) as client:
+        print(client.call("zero_heading"))
+
+
+def target(
+    roll: Degrees,
+    pitch: Degrees,
+    yaw: Degrees,
+    namespace: NamespaceOption = "",
+    network: NetworkOption = False,
+) -> None:
+    """Set the attitude to hold: R = Rz(yaw) Ry(pitch) Rx(roll). Positive pitch is nose down."""
+    from ros_rl.geometry.reference import Reference
+    from ros_rl.geometry.rotation import from_euler
+
+    if not all(map(isfinite, (roll, pitch, yaw))):
+        raise UserError("the angles must be finite numbers")
+    with connect(namespace, network) as client:
+        client.follow(Reference.hold(from_euler(*map(radians, (roll, pitch, yaw)))))
+        print(f"target: roll {roll:g}°, pitch {pitch:g}°, yaw {yaw:g}°; the mode is {client.mode}")
+
+
+def follow(
+    trajectory: Annotated[str, Argument(help="A CSV of keyframes, or a preset's name.")],
+    namespace: NamespaceOption = "",
+    network: NetworkOption = False,
+) -> None:
+    """Send a trajectory to follow from now. Its last attitude becomes the target."""
+    from ros_rl.settings.keyframes import load_trajectory
+
+    reference = load_trajectory(trajectory).reference()
+    with connect(namespace, network) as client:
+        client.follow(reference)
+        print(f"following {trajectory} for {reference.times[-1]:.1f} s; the mode is {client.mode}")

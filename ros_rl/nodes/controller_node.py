@@ -1,0 +1,111 @@
+"""Runs a controller: a command for each sample. `planner` and `policy` are both this."""
+
+import time
+from math import isfinite
+
+from sensor_msgs.msg import Imu, JointState
+from std_msgs.msg import Float64MultiArray
+
+from ros_rl.control.catalog import Choice, build_controller, entry
+from ros_rl.errors import UserError
+from ros_rl.estimation.sample import Sample
+from ros_rl.geometry.reference import Reference
+from ros_rl.nodes import messages
+from ros_rl.nodes.graph import describe_option
+from ros_rl.nodes.inbox import Inbox
+from ros_rl.nodes.messages import LATCHED, NEWEST, RECENT, RELIABLE
+from ros_rl.nodes.parameters import declare_rig, graph_option, own
+from ros_rl.nodes.shell import OK, WARN, Shell, Status
+from ros_rl.nodes.timing import Timings
+from ros_rl.safety.mode import Applied, Mode
+from ros_rl.settings.model import load_model
+from ros_rl.settings.rig import Rig
+
+_MODES = {mode.value: mode for mode in Mode}
+
+
+class ControllerNode(Shell):
+    def __init__(self, name: str, default_controller: str, sections: tuple[str, ...]) -> None:
+        super().__init__(name)
+        self._retuned: Rig | None = None
+        self.rig = declare_rig(self, ("link", *sections), self._on_retune)
+        self.hardware_id = self.rig.name
+        controller = own(
+            self, "controller", default_controller, describe_option("controller")
+        ).lower()
+        if entry(controller).node != name:
+            raise UserError(f"'{controller}' runs in the {entry(controller).node} node")
+        policy, train, seed = (graph_option(self, each) for each in ("policy", "train", "seed"))
+        self.choice = Choice(controller, policy, train, seed, live=True)
+        model = load_model(self.rig, graph_option(self, "model"))
+        # It subscribes only after this, so it is compiled and warm when it first answers.
+        self.controller = build_controller(self.rig, model, self.choice)
+        self.reference: Reference | None = None
+        self._names = list(self.rig.joint_names)
+        self._command = JointState(name=self._names)
+        self._publisher = self.create_publisher(JointState, "command", RELIABLE)
+        self._steps = Timings()
+        self._answered_at, self._problem = 0.0, ""
+        self.inbox = Inbox(self)
+        self.inbox.subscribe(Float64MultiArray, "reference", self._on_reference, LATCHED)
+        self.inbox.subscribe(JointState, "command/applied", self._on_applied, RECENT)
+        self.inbox.subscribe(Imu, "imu/data", self._on_sample, NEWEST)
+        self.loops.append(self.inbox.handle)
+
+    def after_command(self, sample: Sample) -> None:
+        """For work that should not delay the command."""
+
+    def _on_retune(self, rig: Rig) -> None:
+        self._retuned = rig
+
+    def _on_reference(self, message: Float64MultiArray) -> None:
+        try:
+            self.reference = messages.read_reference(message)
+        except UserError as error:
+            self.get_logger().warning(f"ignored a reference: {error}", throttle_duration_sec=2.0)
+
+    def _on_applied(self, message: JointState) -> None:
+        wheels = self.rig.wheels
+        values = setpoints = tuple(messages.command_values(message, bool(wheels)))
+        if wheels:
+            pairs = zip(message.velocity, wheels, strict=False)
+            setpoints = tuple(speed * wheel.inertia_kg_m2 for speed, wheel in pairs)
+        mode = _MODES.get(message.header.frame_id)
+        fits = message.name == self._names and len(values) == len(setpoints) == len(self._names)
+        if fits and mode and isfinite(sum(values + setpoints)):
+            self._problem = ""
+            self.controller.note(
+                Applied(messages.seconds(message.header.stamp), mode, values, setpoints)
+            )
+        else:
+            self._problem = (
+                f"the running rig is not a '{self.rig.name}'; give both nodes the same `rig`"
+            )
+
+    def _on_sample(self, message: Imu) -> None:
+        sample = messages.read_sample(message)
+        if self.reference is None or not isfinite(sum(sample.attitude + sample.rate)):
+            return
+        began = time.monotonic()
+        values = self.controller.act(sample, self.reference)
+        if values is not None:
+            self._answered_at = time.monotonic()
+            self._command.header.stamp = message.header.stamp
+            messages.set_command_values(self._command, bool(self.rig.wheels), values)
+            self._publisher.publish(self._command)
+            self._steps.add(self._answered_at - began)
+        if (retuned := self._retuned) and retuned is not self.rig:
+            self.rig = retuned
+            self.controller.retune(retuned)
+        self.after_command(sample)
+
+    def status(self) -> Status:
+        report = dict(self.controller.report())
+        idle = "waiting for the rig" if time.monotonic() - self._answered_at > 0.5 else ""
+        warning = report.pop("warning", "")
+        warning = self._problem or idle or warning
+        values = {"controller": self.choice.name, **self._steps.summary("step"), **report}
+        return WARN if warning else OK, warning or f"{self.choice.name} is running", values
+
+    def close(self) -> None:
+        self.controller.close()

@@ -1,0 +1,122 @@
+"""The one description of the graph, from which `ros-rl up` and the launch files both start it."""
+
+import json
+import os
+import re
+import tempfile
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from secrets import token_hex
+from typing import Any
+
+from ros_rl.control.catalog import NO_CONTROLLER, entry
+from ros_rl.errors import UserError
+from ros_rl.nodes.claim import claim_namespace
+from ros_rl.nodes.discovery import NETWORK_FLAG
+
+
+def _option(default: Any, description: str) -> Any:
+    return field(default=default, metadata={"description": description})
+
+
+@dataclass(frozen=True)
+class GraphOptions:
+    rig: str = _option("gimbal", "A rig file, or a preset's name.")
+    sim: bool = _option(False, "Use a simulated rig.")
+    scenario: str = _option("still", "What happens to the simulated rig.")
+    seed: int = _option(0, "Draws the simulated rig and the scenario's motion.")
+    port: str = _option("", "The rig's serial port, such as /dev/ttyUSB0.")
+    controller: str = _option("cem", "The controller, or `none`.")
+    model: str = _option("", "A model file. Without one, the rig file's own figures are used.")
+    policy: str = _option("", "A policy file. Without one, the preset's own is used.")
+    train: bool = _option(False, "Let the `gaussian` or `actor` controller learn.")
+    duration: float = _option(0.0, "Stop this many seconds after the rig is ready; 0 runs on.")
+    record: str = _option("", "Record a bag in this new folder.")
+    arm: bool = _option(False, "Arm once the rig is ready. A simulated rig always does.")
+    network: bool = _option(False, "Let ROS discovery reach beyond this machine.")
+    namespace: str = _option("", "The ROS namespace, which lets several rigs run at once.")
+
+
+def describe_option(name: str) -> str:
+    return next(each for each in fields(GraphOptions) if each.name == name).metadata["description"]
+
+
+@dataclass(frozen=True)
+class NodeSpec:
+    executable: str
+    arguments: list[str]
+    essential: bool
+    """Whether the graph ends with it. Without a controller, a rig is still safe and drivable."""
+
+
+def ros_namespace(text: str) -> str:
+    if not re.fullmatch(r"/?([A-Za-z_]\w*(/[A-Za-z_]\w*)*/?)?", text, re.ASCII):
+        raise UserError(f"'{text}' is not a ROS namespace: use letters, digits, _ and /")
+    return "/" + text.strip("/")
+
+
+def node_spec(options: GraphOptions, executable: str, *shared: str, **own: object) -> NodeSpec:
+    """A node with the options named in `shared`, and its `own` values, as parameters."""
+    arguments = ["--parent", str(os.getpid()), *([NETWORK_FLAG] if options.network else [])]
+    arguments += ["--ros-args", "-r", f"__ns:={ros_namespace(options.namespace)}"]
+    for name, value in ({name: getattr(options, name) for name in shared} | own).items():
+        if value != "":
+            arguments += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]
+    return NodeSpec(executable, arguments, essential=executable in ("rig", "sim_rig"))
+
+
+def trainer_spec(options: GraphOptions) -> NodeSpec:
+    return node_spec(options, "trainer", "rig", "model", "policy", "seed")
+
+
+def describe(options: GraphOptions) -> list[NodeSpec]:
+    """Checks what it can first, so that bad input is one message and not one from each node."""
+    from ros_rl.settings.model import load_model
+    from ros_rl.settings.rig import load_rig
+
+    if options.sim == bool(options.port):
+        raise UserError("name a serial port, or ask for the simulated rig, but not both")
+    claim_namespace(ros_namespace(options.namespace)).close()
+    rig = load_rig(options.rig)
+    controller = options.controller.lower() if rig.joints else NO_CONTROLLER
+    if (options.train or options.policy) and controller not in ("gaussian", "actor"):
+        raise UserError(f"'{controller}' has no policy to load or train; use gaussian or actor")
+    nodes, port, simulated = [], options.port, {}
+    if options.sim:
+        from ros_rl.sim.hardware import draw_hardware
+        from ros_rl.sim.scenarios import make_scenario
+
+        draw_hardware(rig, options.seed)
+        make_scenario(options.scenario, rig, options.seed)
+        port = str(Path(tempfile.gettempdir()) / f"ros_rl_{token_hex(8)}.pty")
+        simulated = {"sim": True}
+        nodes.append(node_spec(options, "sim_rig", "rig", "scenario", "seed", port=port))
+    elif options.scenario != GraphOptions().scenario:
+        raise UserError("a scenario needs the simulated rig")
+    elif not Path(port).exists():
+        raise UserError(f"there is no port {port}; `ros-rl doctor` lists those that there are")
+    nodes.append(
+        node_spec(
+            options,
+            "rig",
+            "rig",
+            "duration",
+            port=port,
+            **simulated,
+            arm=bool(rig.joints) and (options.arm or options.sim),
+            wait_for_controller=controller != NO_CONTROLLER,
+        )
+    )
+    if controller != NO_CONTROLLER:
+        load_model(rig, options.model)
+        shared = ("rig", "model", "policy", "train", "seed")
+        nodes.append(node_spec(options, entry(controller).node, *shared, controller=controller))
+    if controller == "actor" and options.train:
+        nodes.append(trainer_spec(options))
+    if options.record:
+        from ros_rl.records.folder import check_new_bag
+
+        check_new_bag(Path(options.record))
+        launch = json.dumps(vars(options), ensure_ascii=False)
+        nodes.append(node_spec(options, "recorder", "rig", "model", "record", launch=launch))
+    return nodes

@@ -1,0 +1,117 @@
+"""Between ROS messages and plain values. Times here are seconds on the ROS clock."""
+
+from array import array
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from geometry_msgs.msg import PoseStamped, QuaternionStamped
+from nav_msgs.msg import Path
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import Imu, JointState
+from std_msgs.msg import Float64MultiArray
+
+from ros_rl.errors import UserError
+from ros_rl.estimation.sample import Sample
+from ros_rl.geometry.frames import tangent_frames
+from ros_rl.geometry.reference import Reference
+from ros_rl.geometry.rotation import Quat
+from ros_rl.geometry.vector import Vec3
+
+WORLD_FRAME = "world"
+
+# Publishing reliably and subscribing best-effort matches any peer.
+RELIABLE = QoSProfile(depth=10)
+NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
+RECENT = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
+# For what is sent once and must not be lost.
+NEWEST_RELIABLE = QoSProfile(depth=1)
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+def seconds(stamp: Any) -> float:
+    return stamp.sec + stamp.nanosec * 1e-9
+
+
+def set_stamp(stamp: Any, time: float) -> None:
+    stamp.sec = int(time)
+    stamp.nanosec = min(round((time - stamp.sec) * 1e9), 999_999_999)
+
+
+def read_quaternion(field: Any) -> Quat:
+    return field.w, field.x, field.y, field.z
+
+
+def set_quaternion(field: Any, attitude: Sequence[float]) -> None:
+    field.w, field.x, field.y, field.z = map(float, attitude)
+
+
+def read_vector(field: Any) -> Vec3:
+    return field.x, field.y, field.z
+
+
+def set_vector(field: Any, vector: Sequence[float]) -> None:
+    field.x, field.y, field.z = map(float, vector)
+
+
+def read_sample(message: Imu) -> Sample:
+    return Sample(
+        seconds(message.header.stamp),
+        read_quaternion(message.orientation),
+        read_vector(message.angular_velocity),
+        read_vector(message.linear_acceleration),
+    )
+
+
+def attitude_message(time: float, attitude: Sequence[float]) -> QuaternionStamped:
+    message = QuaternionStamped()
+    message.header.frame_id = WORLD_FRAME
+    set_stamp(message.header.stamp, time)
+    set_quaternion(message.quaternion, attitude)
+    return message
+
+
+def path_message(reference: Reference) -> Path:
+    path = Path()
+    path.header.frame_id = WORLD_FRAME
+    times = reference.times - reference.times[0]
+    for time, attitude in zip(times.tolist(), reference.attitudes.tolist(), strict=True):
+        pose = PoseStamped()
+        set_stamp(pose.header.stamp, time)
+        set_quaternion(pose.pose.orientation, attitude)
+        path.poses.append(pose)
+    return path
+
+
+def read_path(path: Path) -> Reference:
+    """Timed from zero. Orientations that are all zeros are taken from the path's tangents."""
+    if not path.poses:
+        raise UserError("it has no poses")
+    stamps = np.array([(pose.header.stamp.sec, pose.header.stamp.nanosec) for pose in path.poses])
+    attitudes = np.array([read_quaternion(pose.pose.orientation) for pose in path.poses])
+    if not attitudes.any():
+        positions = np.array([read_vector(pose.pose.position) for pose in path.poses])
+        if not np.isfinite(positions).all():
+            raise UserError("it holds NaN or infinity")
+        attitudes = tangent_frames(positions)
+    return Reference.checked((stamps - stamps[0]) @ (1.0, 1e-9), attitudes)
+
+
+def reference_message(reference: Reference) -> Float64MultiArray:
+    rows = np.column_stack([reference.times, reference.attitudes])
+    return Float64MultiArray(data=array("d", rows.tobytes()))
+
+
+def read_reference(message: Float64MultiArray) -> Reference:
+    if len(message.data) % 5:
+        raise UserError("it is not rows of t, qw, qx, qy, qz")
+    rows = np.asarray(message.data).reshape(-1, 5)
+    return Reference.checked(rows[:, 0], rows[:, 1:])
+
+
+def command_values(message: JointState, wheels: bool) -> Sequence[float]:
+    return message.effort if wheels else message.position
+
+
+def set_command_values(message: JointState, wheels: bool, values: Sequence[float]) -> None:
+    setattr(message, "effort" if wheels else "position", array("d", values))

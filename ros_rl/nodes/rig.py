@@ -1,0 +1,210 @@
+"""The `rig` node: the supervisor on a serial port, behind topics and services."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from math import degrees, inf
+from threading import Lock
+from typing import Any
+
+from geometry_msgs.msg import QuaternionStamped, Twist, TwistStamped
+from nav_msgs.msg import Path
+from sensor_msgs.msg import JointState
+from std_srvs.srv import SetBool, Trigger
+
+from ros_rl.errors import UserError
+from ros_rl.geometry.reference import Reference
+from ros_rl.geometry.rotation import to_euler
+from ros_rl.geometry.vector import norm
+from ros_rl.link.connect import open_link
+from ros_rl.nodes import messages
+from ros_rl.nodes.claim import claim_namespace
+from ros_rl.nodes.inbox import Inbox
+from ros_rl.nodes.messages import NEWEST, NEWEST_RELIABLE
+from ros_rl.nodes.parameters import declare_rig, graph_option, own
+from ros_rl.nodes.rig_outbox import RigOutbox
+from ros_rl.nodes.shell import ERROR, OK, WARN, Shell, Status
+from ros_rl.nodes.timing import Timings
+from ros_rl.plants.chain import reachable_error
+from ros_rl.safety.mode import Mode
+from ros_rl.safety.supervisor import Supervisor
+
+POLL_S = 0.01
+# Targets are taken no faster than this, so that a flood of them costs little.
+TARGET_PERIOD_S = 0.01
+GIVE_UP_S = 10.0
+_LEVELS = {Mode.ESTOP: ERROR, Mode.FAILSAFE: WARN}
+
+
+class RigNode(Shell):
+    def __init__(self) -> None:
+        super().__init__("rig")
+        self._claim = claim_namespace(self.get_namespace())
+        rig = declare_rig(self, ("servos", "wheels", "link", "imu", "safety", "teleop"))
+        port, self._duration = graph_option(self, "port"), graph_option(self, "duration")
+        self._simulated, self._will_arm = graph_option(self, "sim"), graph_option(self, "arm")
+        self._waits = own(
+            self, "wait_for_controller", False, "With `arm`, wait for a first command."
+        )
+        if not port:
+            raise UserError("no serial port: add --ros-args -p port:=/dev/ttyUSB0")
+        if self._simulated:
+            rig = rig.changed(link={"protocol": "native", "maestro_port": ""})
+        self.hardware_id = rig.name
+        self._supervisor = Supervisor(rig, open_link(rig, port))
+        self._outbox = RigOutbox(self, self._supervisor)
+        self._lock = Lock()
+        self._started, self._ready_at = time.monotonic(), inf
+        self._frame_at: float | None = None
+        self._ages, self._answers = Timings(), Timings()
+        self._refused_target, self._target_sent_ns = "", 0
+
+        commands = Inbox(self)
+        commands.subscribe(JointState, "command", self._on_command, NEWEST)
+        commands.subscribe(
+            TwistStamped if rig.teleop.stamped else Twist,
+            "teleop/override",
+            self._on_teleop,
+            NEWEST,
+        )
+        # On a thread of their own: a long trajectory is slow to unpack.
+        self._targets = Inbox(self)
+        self._targets.subscribe(QuaternionStamped, "target", self._on_target, NEWEST_RELIABLE)
+        self._targets.subscribe(Path, "trajectory", self._on_trajectory, NEWEST_RELIABLE)
+        self.create_service(SetBool, "arm", self._on_arm)
+        self.create_service(Trigger, "estop", self._on_estop)
+        self.create_service(Trigger, "zero_heading", self._on_zero_heading)
+        self.loops += [self._poll, commands.handle, self._take_targets]
+
+    @contextmanager
+    def _turn(self) -> Iterator[float]:
+        """One thread's turn with the supervisor. Yields the time, and publishes what changed."""
+        with self._lock:
+            yield time.monotonic()
+            self._outbox.send_changes()
+
+    def _poll(self) -> None:
+        self._supervisor.link.wait(POLL_S)
+        with self._turn() as now:
+            if sample := self._supervisor.poll(now):
+                self._outbox.send_sample(sample)
+                self._frame_at = now
+                self._ages.add(now - sample.time)
+            else:
+                self._outbox.follow_clock()
+            self._outbox.send_readings()
+            if self._ready_at == inf:
+                self._get_ready(now)
+            elif self._duration and now - self._ready_at >= self._duration:
+                self.running = False
+
+    def _get_ready(self, now: float) -> None:
+        supervisor = self._supervisor
+        if self._will_arm and (not self._waits or now - supervisor.arbiter.command_at < 0.1):
+            self._will_arm = bool(supervisor.arm(now)) and supervisor.mode is not Mode.ESTOP
+        if supervisor.sample and not self._will_arm and supervisor.arbiter.reason != "arming":
+            self._ready_at = now
+        elif self._duration and not self._simulated and supervisor.problem:
+            if now - self._started > max(self._duration, GIVE_UP_S):
+                raise UserError(supervisor.problem)
+
+    def _on_command(self, message: JointState) -> None:
+        values = messages.command_values(message, bool(self._supervisor.rig.wheels))
+        stamp = messages.seconds(message.header.stamp) - self._outbox.clock_offset
+        with self._turn() as now:
+            self._supervisor.command(now, stamp, message.name, values)
+            if self._frame_at is not None:
+                self._answers.add(now - self._frame_at)
+                self._frame_at = None
+
+    def _on_teleop(self, message: Any) -> None:
+        twist = message.twist if isinstance(message, TwistStamped) else message
+        with self._turn() as now:
+            self._supervisor.teleop(now, messages.read_vector(twist.angular))
+
+    def _take_targets(self) -> None:
+        self._targets.handle()
+        time.sleep(TARGET_PERIOD_S)
+
+    def _on_target(self, message: QuaternionStamped) -> None:
+        attitude = messages.read_quaternion(message.quaternion)
+        self._follow("target", lambda: Reference.checked([0.0], attitude))
+
+    def _on_trajectory(self, message: Path) -> None:
+        self._follow("trajectory", lambda: messages.read_path(message))
+
+    def _follow(self, topic: str, read: Callable[[], Reference]) -> None:
+        # A target and a trajectory that were waiting together can be taken in the wrong order.
+        received_ns = self._targets.info["received_timestamp"] or time.time_ns()
+        if received_ns < self._target_sent_ns <= time.time_ns():
+            return
+        try:
+            reference = read()
+        except UserError as error:
+            self._refused_target = f"ignored a {topic}: {error}"
+            self.get_logger().warning(self._refused_target, throttle_duration_sec=2.0)
+            return
+        self._refused_target, self._target_sent_ns = "", received_ns
+        with self._turn() as now:
+            waited = min(max((time.time_ns() - received_ns) * 1e-9, 0.0), 10.0)
+            self._supervisor.follow(reference.shifted(now - waited))
+
+    def _on_arm(self, request: Any, response: Any) -> Any:
+        with self._turn() as now:
+            self._will_arm = False
+            if request.data:
+                return _reply(response, self._supervisor.arm(now), "arming")
+            self._supervisor.disarm(now)
+        return _reply(response, "", "disarmed")
+
+    def _on_estop(self, _request: Any, response: Any) -> Any:
+        with self._turn() as now:
+            self._will_arm = False
+            self._supervisor.estop(now, "the estop service")
+        return _reply(response, "", "stopped")
+
+    def _on_zero_heading(self, _request: Any, response: Any) -> Any:
+        with self._turn() as now:
+            return _reply(response, self._supervisor.zero_heading(now), "heading is zero")
+
+    def status(self) -> Status:
+        supervisor = self._supervisor
+        with self._turn() as now:
+            arbiter, health, sample = supervisor.arbiter, supervisor.link.health, supervisor.sample
+            mode, reason, problem = arbiter.mode, arbiter.reason, supervisor.problem
+            dropped = ", ".join(f"{count} {cause}" for cause, count in arbiter.dropped.items())
+        values: dict[str, object] = {"mode": mode.value, "reason": reason, "device": health.device}
+        if sample:
+            error = reachable_error(
+                supervisor.rig.axes, sample.attitude, supervisor.reference.at(sample.time)
+            )
+            for name, angle in zip(
+                ("roll", "pitch", "yaw"), to_euler(sample.attitude), strict=True
+            ):
+                values[f"{name}_deg"] = f"{degrees(angle):.2f}"
+            values["error_deg"] = f"{degrees(norm(error)):.2f}"
+            values["since_sample_s"] = f"{now - sample.time:.3f}"
+        values |= self._ages.summary("sample_age") | self._answers.summary("loop")
+        values |= {
+            "round_trip_ms": f"{1000 * health.round_trip_s:.1f}",
+            "samples": health.samples,
+            "lost_samples": health.lost_samples,
+            "bad_frames": health.bad_frames,
+            "late_commands": health.late_commands,
+            "dropped_commands": dropped or 0,
+            "last_reset": health.last_reset,
+        }
+        warning = problem or self._refused_target or health.warning
+        headline = ": ".join(filter(None, (mode.value, "; ".join(filter(None, (reason, warning))))))
+        return _LEVELS.get(mode, WARN if warning else OK), headline, values
+
+    def close(self) -> None:
+        self._supervisor.close(time.monotonic())
+
+
+def _reply(response: Any, refusal: str, done: str) -> Any:
+    response.success, response.message = not refusal, refusal or done
+    return response
+
+
+create = RigNode

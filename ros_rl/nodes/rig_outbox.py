@@ -1,0 +1,105 @@
+"""All that the `rig` node publishes."""
+
+import time
+from array import array
+
+from geometry_msgs.msg import QuaternionStamped
+from rclpy.node import Node
+from sensor_msgs.msg import Imu, JointState
+from std_msgs.msg import Float64MultiArray, String
+
+from ros_rl.estimation.sample import Sample
+from ros_rl.geometry.reference import Reference
+from ros_rl.nodes import messages
+from ros_rl.nodes.messages import LATCHED, RELIABLE, set_quaternion, set_stamp, set_vector
+from ros_rl.safety.mode import Applied, Mode
+from ros_rl.safety.supervisor import Supervisor
+
+CLOCK_STEP_S = 0.005
+
+
+class RigOutbox:
+    """The supervisor keeps to the steady clock, so a step of the ROS clock moves only stamps."""
+
+    def __init__(self, node: Node, supervisor: Supervisor) -> None:
+        self.clock_offset = time.time() - time.monotonic()
+        self._supervisor = supervisor
+        rig = supervisor.rig
+        self._imu = node.create_publisher(Imu, "imu/data", RELIABLE)
+        self._raw = node.create_publisher(Imu, "imu/data_raw", RELIABLE)
+        self._applied = node.create_publisher(JointState, "command/applied", RELIABLE)
+        self._joints = node.create_publisher(JointState, "joint_states", RELIABLE)
+        self._mode = node.create_publisher(String, "mode", LATCHED)
+        self._target = node.create_publisher(QuaternionStamped, "target/active", LATCHED)
+        self._reference = node.create_publisher(Float64MultiArray, "reference", LATCHED)
+        # Building a message costs more than sending it, so these are reused.
+        self._imu_message, self._raw_message = Imu(), Imu()
+        self._imu_message.header.frame_id = self._raw_message.header.frame_id = rig.imu.frame_id
+        self._raw_message.orientation_covariance[0] = -1.0
+        self._applied_message = JointState(name=list(rig.joint_names))
+        self._joint_message = JointState(name=list(rig.joint_names))
+        self._sent_applied: Applied | None = None
+        self._sent_mode: Mode | None = None
+        self._sent_reference: Reference | None = None
+
+    def send_sample(self, sample: Sample) -> None:
+        message = self._imu_message
+        set_stamp(message.header.stamp, sample.time + self.clock_offset)
+        set_quaternion(message.orientation, sample.attitude)
+        set_vector(message.angular_velocity, sample.rate)
+        set_vector(message.linear_acceleration, sample.acceleration)
+        self._imu.publish(message)
+
+    def send_readings(self) -> None:
+        if not (self._supervisor.readings and self._raw.get_subscription_count()):
+            return
+        message, imu = self._raw_message, self._supervisor.imu
+        for reading in self._supervisor.readings:
+            stamp, gyro, accel = imu.in_body(reading)
+            set_stamp(message.header.stamp, stamp + self.clock_offset)
+            set_vector(message.angular_velocity, gyro)
+            set_vector(message.linear_acceleration, accel)
+            self._raw.publish(message)
+
+    def follow_clock(self) -> None:
+        before = time.monotonic()
+        offset = time.time() - before
+        interrupted = time.monotonic() - before > CLOCK_STEP_S / 5
+        if abs(offset - self.clock_offset) > CLOCK_STEP_S and not interrupted:
+            self.clock_offset, self._sent_reference = offset, None
+
+    def send_changes(self) -> None:
+        supervisor = self._supervisor
+        if supervisor.applied is not self._sent_applied and supervisor.applied:
+            self._sent_applied = supervisor.applied
+            self._send_applied(supervisor.applied)
+        if supervisor.reference is not self._sent_reference:
+            self._sent_reference = reference = supervisor.reference
+            self._reference.publish(
+                messages.reference_message(reference.shifted(self.clock_offset))
+            )
+            self._target.publish(
+                messages.attitude_message(time.time(), reference.attitudes[-1].tolist())
+            )
+        if supervisor.mode is not self._sent_mode:
+            self._sent_mode = supervisor.mode
+            self._mode.publish(String(data=supervisor.mode.value))
+
+    def _send_applied(self, applied: Applied) -> None:
+        message, wheels = self._applied_message, self._supervisor.rig.wheels
+        set_stamp(message.header.stamp, applied.time + self.clock_offset)
+        message.header.frame_id = applied.mode.value
+        messages.set_command_values(message, bool(wheels), applied.values)
+        if wheels:
+            pairs = zip(applied.setpoints, wheels, strict=True)
+            message.velocity = array("d", [stored / wheel.inertia_kg_m2 for stored, wheel in pairs])
+        self._applied.publish(message)
+        if self._joints.get_subscription_count():
+            joints = self._joint_message
+            joints.header.stamp = message.header.stamp
+            joints.position, joints.velocity, joints.effort = (
+                message.position,
+                message.velocity,
+                message.effort,
+            )
+            self._joints.publish(joints)

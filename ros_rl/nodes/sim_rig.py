@@ -1,0 +1,97 @@
+"""The `sim_rig` node: a simulated rig on a pty, the scenario's targets, and the true score."""
+
+import time
+from math import inf, sqrt
+
+from geometry_msgs.msg import QuaternionStamped
+from nav_msgs.msg import Path
+from std_msgs.msg import Float64MultiArray
+
+from ros_rl.geometry.reference import Reference
+from ros_rl.nodes import messages
+from ros_rl.nodes.inbox import Inbox
+from ros_rl.nodes.messages import LATCHED, RELIABLE
+from ros_rl.nodes.parameters import declare_rig, graph_option, own
+from ros_rl.nodes.shell import OK, Shell, Status
+from ros_rl.sim.device import VirtualDevice
+from ros_rl.sim.evaluation import error_deg
+from ros_rl.sim.hardware import draw_hardware
+from ros_rl.sim.mechanism import Mechanism
+from ros_rl.sim.scenarios import make_scenario
+from ros_rl.sim.serial_device import PtyServer
+
+
+class SimRigNode(Shell):
+    def __init__(self) -> None:
+        super().__init__("sim_rig")
+        self._rig = rig = declare_rig(self, ())
+        self.hardware_id = rig.name
+        seed = graph_option(self, "seed")
+        scenario = make_scenario(graph_option(self, "scenario"), rig, seed)
+        raw = own(self, "raw", False, "Make it mis-mounted, mis-wired and uncalibrated.")
+        link = own(self, "port", "", "Where to put a symbolic link to the pty.")
+        self._mechanism = Mechanism(draw_hardware(rig, seed, raw=raw), scenario)
+        self._mechanism.counts()  # Compiles now, and not once the clock is running.
+        self._cues = scenario.cues()
+        self._next_cue()
+        self._truth = self.create_publisher(QuaternionStamped, "sim/ground_truth", RELIABLE)
+        self._target = self.create_publisher(QuaternionStamped, "target", RELIABLE)
+        self._trajectory = self.create_publisher(Path, "trajectory", RELIABLE)
+        self._reference: Reference | None = None
+        self._inbox = Inbox(self)
+        self._inbox.subscribe(Float64MultiArray, "reference", self._on_reference, LATCHED)
+        self._truth_due, self._error, self._squares, self._scored = 0.0, 0.0, 0.0, 0
+        self._server = PtyServer(VirtualDevice(self._mechanism), link)
+        if not link:
+            self.get_logger().info(f"serving a {rig.name} on {self._server.name}")
+        self.loops += [self._serve, self._direct]
+
+    def _on_reference(self, message: Float64MultiArray) -> None:
+        self._reference = messages.read_reference(message)
+
+    def _serve(self) -> None:
+        self._server.serve()
+        mechanism = self._mechanism
+        if mechanism.time < self._truth_due:
+            return
+        self._truth_due = max(self._truth_due + self._rig.period_s, mechanism.time)
+        stamp = time.time() - (time.monotonic() - self._server.origin - mechanism.time)
+        self._truth.publish(messages.attitude_message(stamp, mechanism.attitude))
+        if self._reference and mechanism.time >= mechanism.began:
+            self._error = error_deg(self._rig.axes, mechanism.attitude, self._reference.at(stamp))
+            self._squares += self._error**2
+            self._scored += 1
+
+    def _next_cue(self) -> None:
+        """Builds the next message ahead of its time, since a long path takes a while."""
+        self._cue_at, reference = next(self._cues, (inf, None))
+        if reference and len(reference.times) > 1:
+            self._cue = messages.path_message(reference)
+        elif reference:
+            self._cue = messages.attitude_message(time.time(), reference.attitudes[0].tolist())
+
+    def _direct(self) -> None:
+        wait = self._server.origin + self._mechanism.began + self._cue_at - time.monotonic()
+        # The first target goes out before arming, so that it cannot undo one of the user's.
+        if self._cue_at == 0 and not isinstance(self._cue, Path):
+            wait = 0.0 if self._reference and self._target.get_subscription_count() else inf
+        if wait > 0:
+            self._inbox.handle(min(wait, 0.01 if self._cue_at == 0 else 0.2))
+            return
+        (self._trajectory if isinstance(self._cue, Path) else self._target).publish(self._cue)
+        self._next_cue()
+
+    def status(self) -> Status:
+        mechanism = self._mechanism
+        values: dict[str, object] = {"scenario": mechanism.scenario.name, "port": self._server.name}
+        if self._scored:
+            values["time_s"] = f"{mechanism.time - mechanism.began:.1f}"
+            values["true_error_deg"] = f"{self._error:.2f}"
+            values["true_rms_deg"] = f"{sqrt(self._squares / self._scored):.3f}"
+        return OK, f"simulating {mechanism.scenario.name}", values
+
+    def close(self) -> None:
+        self._server.close()
+
+
+create = SimRigNode
