@@ -18,7 +18,7 @@ from ros_rl.settings.files import reading, replacing
 MAX_TABLE_BYTES = 4 << 30
 MAX_TITLE_LINES = 50
 _WRITE_ROWS = 4096
-_NAME_AND_UNIT = re.compile(r"[#\s]*(.*?)\s*(?:[(\[]\s*(.*?)\s*[)\]])?\s*", re.DOTALL)
+_NAME_AND_UNIT = re.compile(r"\s*(.*?)\s*(?:[(\[]\s*(.*?)\s*[)\]])?\s*", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,10 @@ def _find_header(
     for number, line in enumerate(islice(lines, MAX_TITLE_LINES), 1):
         for delimiter in ",;\t| ":
             cells = next(
-                csv.reader([line[:10_000].lower()], delimiter=delimiter, skipinitialspace=True), []
+                csv.reader(
+                    [line[:10_000].lower().lstrip("# ")], delimiter=delimiter, skipinitialspace=True
+                ),
+                [],
             )
             matches = (_NAME_AND_UNIT.fullmatch(cell[:200]) for cell in cells)
             header = [(match[1], match[2] or "") for match in matches if match]

@@ -2,6 +2,7 @@
 
 import math
 import time
+from itertools import pairwise
 
 import pytest
 from geometry_msgs.msg import PoseStamped, QuaternionStamped, Twist, TwistStamped
@@ -128,9 +129,7 @@ def test_the_rig_alone_publishes_drops_bad_input_and_obeys_stamped_teleop(graph)
     stamps = [
         m.header.stamp.sec + m.header.stamp.nanosec * 1e-9 for _, m in client.heard["imu/data"]
     ]
-    assert sorted(b - a for a, b in zip(stamps, stamps[1:], strict=False))[25] == pytest.approx(
-        0.02, abs=5e-4
-    )
+    assert sorted(b - a for a, b in pairwise(stamps))[25] == pytest.approx(0.02, abs=5e-4)
     assert time.time() - stamps[-1] == pytest.approx(0, abs=1)
     imu, raw = client.latest("imu/data"), client.latest("imu/data_raw")
     assert (imu.header.frame_id, raw.orientation_covariance[0]) == ("imu_link", -1)

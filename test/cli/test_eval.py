@@ -1,0 +1,84 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from ros_rl.cli.main import main
+
+
+@pytest.fixture
+def ros_rl(monkeypatch, capsys):
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["ros-rl", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return ended.value.code or capsys.readouterr().out
+
+    return run
+
+
+def test_the_json_scores_follow_from_the_trace(ros_rl, tmp_path):
+    scores = json.loads(
+        ros_rl("eval", "--scenario", "step", "--json", "--trace", tmp_path / "run.csv")
+    )
+    assert {"rms_deg", "final_deg", "effort", "step_ms_p50", "step_ms_p99"} <= scores.keys()
+    header = (tmp_path / "run.csv").read_text().partition("\n")[0]
+    assert header.startswith("t,qw,qx,qy,qz,target_qw,target_qx,target_qy,target_qz")
+    rows = np.loadtxt(tmp_path / "run.csv", delimiter=",", skiprows=1)
+    errors = np.degrees(
+        2 * np.arccos(np.abs((rows[:, 1:5] * rows[:, 5:9]).sum(axis=1)).clip(max=1))
+    )
+    assert rows[-1, 0] == pytest.approx(30, abs=0.05)
+    assert np.sqrt(np.mean(errors**2)) == pytest.approx(scores["rms_deg"], rel=1e-3)
+
+
+def test_several_controllers_scenarios_and_seeds_make_one_table(ros_rl):
+    printed = ros_rl(
+        "eval",
+        "--controller",
+        "pid,none",
+        "--scenario",
+        "hold",
+        "--scenario",
+        "sway",
+        "--seed",
+        "1-2",
+    )
+    rows = [line.split() for line in printed.splitlines()[1:-1]]
+    assert [row[:2] for row in rows] == [
+        ["hold", "pid"],
+        ["hold", "none"],
+        ["sway", "pid"],
+        ["sway", "none"],
+    ]
+    assert float(rows[0][2]) < float(rows[1][2]) / 4
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (("--rig", "boat"), "the presets are"),
+        (("--seed", "9-1"), "--seed 9-1"),
+        (("--model", "missing.yaml"), "cannot read missing.yaml"),
+        (("--seed", "1,2", "--trace", "run.csv"), "single run"),
+    ],
+)
+def test_bad_input_is_one_message(ros_rl, arguments, cause):
+    assert cause in ros_rl("eval", *arguments)
+
+
+@pytest.mark.parametrize(
+    ("module", "unwanted"),
+    [
+        ("ros_rl.cli.main", {"numpy", "pydantic", "rclpy"}),
+        ("ros_rl.nodes.rig", {"numba", "scipy", "torch"}),
+        ("ros_rl.nodes.policy, ros_rl.nodes.planner, ros_rl.control.planning.planner", {"torch"}),
+    ],
+)
+def test_start_up_loads_nothing_heavy_that_it_does_not_need(module, unwanted):
+    loaded = subprocess.check_output(
+        [sys.executable, "-c", f"import sys, {module}; print(*sys.modules)"], text=True
+    )
+    assert not unwanted & set(loaded.split())
