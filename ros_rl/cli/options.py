@@ -8,7 +8,7 @@ from ros_rl.nodes.graph import describe_option
 
 
 def graph_option(name: str, **limits: Any) -> Any:
-    return Option(f"--{name}", help=describe_option(name), **limits)
+    return Option(f"--{name.replace('_', '-')}", help=describe_option(name), **limits)
 
 
 RigOption = Annotated[str, graph_option("rig")]

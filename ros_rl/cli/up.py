@@ -32,6 +32,7 @@ def up(
     model: ModelOption = "",
     policy: PolicyOption = "",
     train: Annotated[bool, graph_option("train")] = False,
+    remote_trainer: Annotated[bool, graph_option("remote_trainer")] = False,
     duration: Annotated[float, graph_option("duration", min=0, max=1e9)] = 0.0,
     record: Annotated[str, graph_option("record")] = "",
     arm: Annotated[bool, graph_option("arm")] = False,

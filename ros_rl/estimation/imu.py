@@ -1,7 +1,5 @@
 """From a link's readings to samples: mounting, calibration at rest, then fusion."""
 
-import numpy as np
-
 from ros_rl.estimation.fusion import Fusion
 from ros_rl.estimation.rest import RestCalibrator
 from ros_rl.estimation.sample import Sample
@@ -21,8 +19,8 @@ class Imu:
         """The latest reading in the body's frame, before the bias is taken off."""
         self._settings = settings
         to_body = settings.sensor_to_body()
-        self._accel_rows = [vec3(row) for row in to_body.tolist()]
-        self._gyro_rows = [vec3(row) for row in (to_body * np.array(settings.gyro_scale)).tolist()]
+        self._accel_rows = [vec3(row) for row in (to_body * settings.accel_scale).tolist()]
+        self._gyro_rows = [vec3(row) for row in (to_body * settings.gyro_scale).tolist()]
         self._calibrator: RestCalibrator | None = None
         self._time = 0.0
 

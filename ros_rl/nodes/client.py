@@ -84,7 +84,7 @@ class RigClient:
         """The service's message, or an error if it refused."""
         client = self._clients[service]
         self.find(client.service_is_ready)
-        # A reply is lost if the service has yet to discover this client. All of them can be repeated.
+        # A reply is lost if the service has yet to discover this client. Repeating is harmless.
         for _ in range(round(FIND_S / RETRY_S)):
             future = client.call_async(client.srv_type.Request(**fields))
             if self.spin(RETRY_S, future.done):

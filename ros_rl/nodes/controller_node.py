@@ -17,11 +17,8 @@ from ros_rl.nodes.messages import LATCHED, NEWEST, RECENT, RELIABLE
 from ros_rl.nodes.parameters import declare_rig, graph_option, own
 from ros_rl.nodes.shell import OK, WARN, Shell, Status
 from ros_rl.nodes.timing import Timings
-from ros_rl.safety.mode import Applied, Mode
 from ros_rl.settings.model import load_model
 from ros_rl.settings.rig import Rig
-
-_MODES = {mode.value: mode for mode in Mode}
 
 
 class ControllerNode(Shell):
@@ -41,8 +38,7 @@ class ControllerNode(Shell):
         # It subscribes only after this, so it is compiled and warm when it first answers.
         self.controller = build_controller(self.rig, model, self.choice)
         self.reference: Reference | None = None
-        self._names = list(self.rig.joint_names)
-        self._command = JointState(name=self._names)
+        self._command = JointState(name=list(self.rig.joint_names))
         self._publisher = self.create_publisher(JointState, "command", RELIABLE)
         self._steps = Timings()
         self._answered_at, self._problem = 0.0, ""
@@ -65,18 +61,9 @@ class ControllerNode(Shell):
             self.get_logger().warning(f"ignored a reference: {error}", throttle_duration_sec=2.0)
 
     def _on_applied(self, message: JointState) -> None:
-        wheels = self.rig.wheels
-        values = setpoints = tuple(messages.command_values(message, bool(wheels)))
-        if wheels:
-            pairs = zip(message.velocity, wheels, strict=False)
-            setpoints = tuple(speed * wheel.inertia_kg_m2 for speed, wheel in pairs)
-        mode = _MODES.get(message.header.frame_id)
-        fits = message.name == self._names and len(values) == len(setpoints) == len(self._names)
-        if fits and mode and isfinite(sum(values + setpoints)):
+        if applied := messages.read_applied(message, self.rig):
             self._problem = ""
-            self.controller.note(
-                Applied(messages.seconds(message.header.stamp), mode, values, setpoints)
-            )
+            self.controller.note(applied)
         else:
             self._problem = (
                 f"the running rig is not a '{self.rig.name}'; give both nodes the same `rig`"

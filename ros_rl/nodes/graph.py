@@ -30,6 +30,7 @@ class GraphOptions:
     model: str = _option("", "A model file. Without one, the rig file's own figures are used.")
     policy: str = _option("", "A policy file. Without one, the preset's own is used.")
     train: bool = _option(False, "Let the `gaussian` or `actor` controller learn.")
+    remote_trainer: bool = _option(False, "Start no trainer here: it runs on another machine.")
     duration: float = _option(0.0, "Stop this many seconds after the rig is ready; 0 runs on.")
     record: str = _option("", "Record a bag in this new folder.")
     arm: bool = _option(False, "Arm once the rig is ready. A simulated rig always does.")
@@ -81,6 +82,8 @@ def describe(options: GraphOptions) -> list[NodeSpec]:
     controller = options.controller.lower() if rig.joints else NO_CONTROLLER
     if (options.train or options.policy) and controller not in ("gaussian", "actor"):
         raise UserError(f"'{controller}' has no policy to load or train; use gaussian or actor")
+    if options.remote_trainer and not (controller == "actor" and options.train and options.network):
+        raise UserError("a remote trainer needs the actor controller, training and the network")
     nodes, port, simulated = [], options.port, {}
     if options.sim:
         from ros_rl.sim.hardware import draw_hardware
@@ -111,7 +114,7 @@ def describe(options: GraphOptions) -> list[NodeSpec]:
         load_model(rig, options.model)
         shared = ("rig", "model", "policy", "train", "seed")
         nodes.append(node_spec(options, entry(controller).node, *shared, controller=controller))
-    if controller == "actor" and options.train:
+    if controller == "actor" and options.train and not options.remote_trainer:
         nodes.append(trainer_spec(options))
     if options.record:
         from ros_rl.records.folder import check_new_bag

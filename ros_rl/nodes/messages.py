@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Sequence
+from math import isfinite
 from typing import Any
 
 import numpy as np
@@ -17,8 +18,11 @@ from ros_rl.geometry.frames import tangent_frames
 from ros_rl.geometry.reference import Reference
 from ros_rl.geometry.rotation import Quat
 from ros_rl.geometry.vector import Vec3
+from ros_rl.safety.mode import Applied, Mode
+from ros_rl.settings.rig import Rig
 
 WORLD_FRAME = "world"
+_MODES = {mode.value: mode for mode in Mode}
 
 # Publishing reliably and subscribing best-effort matches any peer.
 RELIABLE = QoSProfile(depth=10)
@@ -111,6 +115,19 @@ def read_reference(message: Float64MultiArray) -> Reference:
 
 def command_values(message: JointState, wheels: bool) -> Sequence[float]:
     return message.effort if wheels else message.position
+
+
+def read_applied(message: JointState, rig: Rig) -> Applied | None:
+    """Nothing, if it is not a record of this rig."""
+    values = setpoints = tuple(command_values(message, bool(rig.wheels)))
+    if rig.wheels:
+        pairs = zip(message.velocity, rig.wheels, strict=False)
+        setpoints = tuple(speed * wheel.inertia_kg_m2 for speed, wheel in pairs)
+    mode, names = _MODES.get(message.header.frame_id), rig.joint_names
+    fits = tuple(message.name) == names and len(values) == len(setpoints) == len(names)
+    if fits and mode and isfinite(sum(values + setpoints)):
+        return Applied(seconds(message.header.stamp), mode, values, setpoints)
+    return None
 
 
 def set_command_values(message: JointState, wheels: bool, values: Sequence[float]) -> None:

@@ -104,9 +104,9 @@ class RigNode(Shell):
             self._will_arm = bool(supervisor.arm(now)) and supervisor.mode is not Mode.ESTOP
         if supervisor.sample and not self._will_arm and supervisor.arbiter.reason != "arming":
             self._ready_at = now
-        elif self._duration and not self._simulated and supervisor.problem:
-            if now - self._started > max(self._duration, GIVE_UP_S):
-                raise UserError(supervisor.problem)
+        overdue = self._duration and now - self._started > max(self._duration, GIVE_UP_S)
+        if overdue and supervisor.problem and not self._simulated:
+            raise UserError(supervisor.problem)
 
     def _on_command(self, message: JointState) -> None:
         values = messages.command_values(message, bool(self._supervisor.rig.wheels))

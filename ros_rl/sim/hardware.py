@@ -85,6 +85,7 @@ def draw_hardware(rig: Rig, seed: int, *, raw: bool = False) -> Hardware:
 
     to_sensor = rig.imu.sensor_to_body().T
     gyro_scale, accel_offset = 1 / np.array(rig.imu.gyro_scale), np.array(rig.imu.accel_offset_m_s2)
+    accel_scale = np.ones(3) if raw else 1 / np.array(rig.imu.accel_scale)
     tilt, scale_error = radians(0.2), 0.005
     if raw:
         to_sensor = _mountings()[random.integers(24)]
@@ -107,7 +108,7 @@ def draw_hardware(rig: Rig, seed: int, *, raw: bool = False) -> Hardware:
         joints=joints,
         body=body,
         gyro_matrix=around(gyro_scale, scale_error)[:, None] * to_sensor,
-        accel_matrix=around(np.ones(3), scale_error)[:, None] * to_sensor,
+        accel_matrix=around(accel_scale, scale_error)[:, None] * to_sensor,
         gyro_bias=random.uniform(-TURN_ON_BIAS, TURN_ON_BIAS, 3),
         gyro_drift=around(np.full(3, WARM_UP_DRIFT)) * random.choice([-1, 1], 3),
         accel_offset=accel_offset,
