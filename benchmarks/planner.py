@@ -21,12 +21,16 @@ os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
 import numpy as np
 
 from ros_rl import jit
-from ros_rl.control.planning.body_task import BodyPlanning, cost
+from ros_rl.control.planning.body_costs import BODY, cost
+from ros_rl.control.planning.body_task import BodyPlanning
 from ros_rl.control.planning.cem import Cem
 from ros_rl.control.planning.rollout import rollout_many
 from ros_rl.control.planning.task import Problem, Task
-from ros_rl.geometry.rotation import from_euler, nudge, turn
-from ros_rl.geometry.vector import Array, add, scale, subtract
+from ros_rl.estimation.history import History
+from ros_rl.estimation.sample import Sample
+from ros_rl.geometry.reference import Reference
+from ros_rl.geometry.rotation import IDENTITY, from_euler, nudge, turn
+from ros_rl.geometry.vector import ZERO, Array, add, scale, subtract
 from ros_rl.plants.wheels import acceleration
 from ros_rl.settings.model import Model
 from ros_rl.settings.rig import Rig, load_rig
@@ -41,16 +45,17 @@ def make_problem(samples: int, horizon: int) -> tuple[Rig, Task, Problem]:
     rig = load_rig("wheels").changed(planner={**search, "elites": samples // 10, "seeded": False})
     planning = BodyPlanning(rig, Model.nominal(rig))
     planning.weigh(rig.planner.weights)
-    problem = planning.problem
-    problem.state[0, :7] = (*from_euler(0.4, -0.3, 0.2), 0.5, -0.2, 0.1)
-    problem.goals[0, :, 0] = 1.0
-    return rig, planning.task, problem
+    sample, rows = Sample(0.0, from_euler(0.4, -0.3, 0.2), (0.5, -0.2, 0.1), ZERO), History(()).rows
+    planning.restart(sample, ZERO)
+    planning.observe(sample, rows)
+    planning.aim(sample, Reference.hold(IDENTITY), rows)
+    return rig, planning.task, planning.problem
 
 
 def array_rollout(problem: Problem, clip: Callable[..., Any]) -> tuple[Any, Any]:
     """The product's step and cost, on tuples of arrays."""
-    constants, weights = tuple(problem.constants[0].tolist()), tuple(problem.weights.tolist())
-    dt = float(problem.dt)
+    known, weights = tuple(problem.constants[0].tolist()), tuple(problem.weights.tolist())
+    constants, dt = known[BODY:], float(problem.dt)
 
     def step(state: Any, effort: Any, half_turns: bool) -> Any:
         rate, stored = state[4:7], state[7:10]
@@ -64,9 +69,7 @@ def array_rollout(problem: Problem, clip: Callable[..., Any]) -> tuple[Any, Any]
             return turn(midway, scale(new_rate, dt / 2)) + new_rate + after
         return turn(state[:4], scale(add(rate, new_rate), dt / 2)) + new_rate + after
 
-    return step, lambda state, action, last, goal: cost(
-        state, action, last, goal, constants, weights
-    )
+    return step, lambda state, action, last, goal: cost(state, action, last, goal, known, weights)
 
 
 def jax_plans(rig: Rig, problem: Problem, probe: Array, expected: Array) -> list[Plan]:
@@ -119,7 +122,7 @@ def mppi_plan(rig: Rig, problem: Problem, probe: Array, expected: Array) -> Plan
     from pytorch_mppi import MPPI
 
     torch.set_num_threads(1)
-    constants, weights = torch.tensor(problem.constants[0]), problem.weights.tolist()
+    constants, weights = torch.tensor(problem.constants[0, BODY:]), problem.weights.tolist()
     capacity, inertia, damping, imbalance = (
         constants[:3],
         constants[3:6],
@@ -147,28 +150,17 @@ def mppi_plan(rig: Rig, problem: Problem, probe: Array, expected: Array) -> Plan
         small = (rate + change / 2) * dt
         square = (small * small).sum(1, keepdim=True)
         attitude = product(state[:, :4], 1 - square / 8, small * (0.5 - square / 48))
-        move = effort - state[:, 10:13]
-        return torch.cat([attitude, rate + change, after, effort, move], 1)
+        return torch.cat([attitude, rate + change, after], 1)
 
-    ones = torch.ones(3)
     squares = torch.cat(
-        [
-            torch.zeros(1),
-            4 * weights[0] * ones,
-            weights[1] * ones,
-            weights[4] / inertia**2,
-            weights[3] / inertia**2,
-        ]
+        [4 * weights[0] * torch.ones(4), weights[1] * torch.ones(3), weights[3] / inertia**2]
     )
+    level, efforts = torch.eye(10)[0], weights[2] / inertia**2
 
-    def running_cost(state: Any, _effort: Any) -> Any:
-        # The goal is level and still, so the state itself is the error.
-        return state[:, :13] ** 2 @ squares + state[:, 13:].abs() @ (weights[2] / inertia)
+    def running_cost(state: Any, effort: Any) -> Any:
+        return (state - level) ** 2 @ squares + effort**2 @ efforts
 
-    start, high = (
-        torch.cat([torch.tensor(problem.state[0]), torch.zeros(6)]),
-        torch.tensor(problem.high[0]),
-    )
+    start, high = torch.tensor(problem.state[0]), torch.tensor(problem.high[0])
     state, total = start.repeat(probe.shape[-1], 1), 0
     for effort in torch.tensor(probe):
         state = dynamics(state, effort.T)
@@ -178,7 +170,7 @@ def mppi_plan(rig: Rig, problem: Problem, probe: Array, expected: Array) -> Plan
     mppi = MPPI(
         dynamics,
         running_cost,
-        16,
+        10,
         torch.diag((settings.spread * high) ** 2),
         num_samples=settings.samples,
         horizon=settings.horizon,

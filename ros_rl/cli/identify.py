@@ -1,5 +1,102 @@
 """`ros-rl identify`."""
 
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
-def identify() -> None:
-    raise NotImplementedError
+from typer import Option
+
+from ros_rl.cli.options import PortOption, RigOption, SeedOption, SimOption
+from ros_rl.errors import UserError
+
+if TYPE_CHECKING:
+    from ros_rl.estimation.recording import Recording
+    from ros_rl.settings.model import Model
+    from ros_rl.settings.rig import Rig
+
+
+def identify(
+    out: Annotated[Path, Option(help="The model file to write.")],
+    rig_name: RigOption = "gimbal",
+    sim: SimOption = False,
+    seed: SeedOption = 0,
+    port: PortOption = "",
+    bag: Annotated[
+        Path | None, Option(help="Fit to this recording, instead of moving a rig.")
+    ] = None,
+) -> None:
+    """Move the rig for 42 s, fit its model from the IMU, and tune the PID on that model."""
+    if sum(map(bool, (sim, port, bag))) != 1:
+        raise UserError("give exactly one of --sim, --port and --bag")
+    from ros_rl.cli.terminal import progress
+    from ros_rl.estimation.fitting import fit_model
+    from ros_rl.procedures.pid_tuning import tune_pid
+    from ros_rl.settings.files import write_settings
+    from ros_rl.settings.rig import load_rig
+
+    rig = load_rig(rig_name)
+    if not rig.joints:
+        raise UserError(f"'{rig.name}' has no joints, so there is nothing to identify")
+    _check_destination(out, Path(rig_name))
+    recording = _read(rig, bag) if bag else _record(rig, port, seed)
+    with progress("") as update:
+        update(0.0, "fitting the model")
+        model = fit_model(rig, recording)
+        update(0.5, "tuning the PID")
+        model = tune_pid(rig, model)
+    write_settings(out, model)
+    print(_summary(rig, model))
+    print(f"wrote {out}; use it with --model")
+
+
+def _check_destination(out: Path, rig_file: Path) -> None:
+    """Before the rig moves, so that a mistyped path costs nothing."""
+    if out.is_dir() or not out.resolve().parent.is_dir():
+        raise UserError(f"cannot write {out}: give a file's name, in a folder that exists")
+    if out.resolve() == rig_file.expanduser().resolve():
+        raise UserError(f"{out} is the rig file; give the model a file of its own")
+
+
+def _read(rig: "Rig", bag: Path) -> "Recording":
+    raise UserError("reading bags is not built yet")
+
+
+def _record(rig: "Rig", port: str, seed: int) -> "Recording":
+    from ros_rl.cli.terminal import console, progress
+    from ros_rl.procedures.excitation import DURATION_S, excite
+    from ros_rl.safety.session import SerialSession
+    from ros_rl.sim.lockstep import Simulation
+
+    if port:
+        console.print(
+            f"Keep the base still and your hands clear: the rig moves for {DURATION_S:.0f} s. "
+            "Ctrl-C stops it."
+        )
+    session = SerialSession(rig, port) if port else Simulation.of(rig, seed)
+    with session, progress("moving the rig") as update:
+        return excite(session, lambda done: update(done, ""))
+
+
+def _summary(rig: "Rig", model: "Model") -> str:
+    fit, unit = model.fit, "°" if rig.servos else "°/s"
+    assert fit
+    residual = f"kept ({fit.error_without_residual:.2f}{unit} without it)"
+    lines = [
+        f"prediction error on held-out data: {fit.error:.2f}{unit} in {fit.motion:.1f}{unit} of "
+        f"motion ({fit.error_before:.2f}{unit} with the rig file's figures)",
+        f"learned residual: {residual if model.residual else 'dropped, as it did not help'}",
+        f"delay: {1000 * model.delay_s(rig):.1f} ms",
+    ]
+    for joint in rig.joints:
+        parts = [each.get(joint.axis) for each in (model.servos, model.gears, model.motors)]
+        values = {key: value for part in parts if part for key, value in part}
+        lines.append(f"{joint.axis}: {_listed(values)}")
+        lines.append(f"  pid: {_listed(dict(model.pid[joint.axis]))}")
+    if model.body:
+        lines.append(
+            f"body: inertia_kg_m2 {model.body.inertia_kg_m2}, {_listed(model.body.parameters)}"
+        )
+    return "\n".join(lines)
+
+
+def _listed(values: dict[str, float]) -> str:
+    return ", ".join(f"{key} {value:.4g}" for key, value in values.items())

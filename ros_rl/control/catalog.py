@@ -37,6 +37,8 @@ CONTROLLERS = {
     "shooting": Entry("planner", "ros_rl.control.planning.planner"),
     "ilqr": Entry("planner", "ros_rl.control.planning.planner"),
     "mcts": Entry("planner", "ros_rl.control.planning.planner"),
+    "cem_plain": Entry("planner", "ros_rl.control.planning.planner"),
+    "law": Entry("planner", "ros_rl.control.planning.planner"),
     "pid": Entry("policy", "ros_rl.control.pid"),
     "gaussian": Entry("policy", "ros_rl.control.gaussian.policy"),
     "actor": Entry("policy", "ros_rl.control.srl.policy"),

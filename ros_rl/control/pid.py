@@ -1,39 +1,48 @@
 """A PID on each joint, with feed-forward from the reference and anti-windup."""
 
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from ros_rl import jit
 from ros_rl.control.catalog import Choice
 from ros_rl.control.controller import Controller
 from ros_rl.estimation.sample import Sample
-from ros_rl.geometry.reference import Reference, rate_at
-from ros_rl.geometry.rotation import relative, rotate
-from ros_rl.geometry.vector import ZERO, Vec3, clip, scale, subtract, vec3
+from ros_rl.geometry.reference import Reference, attitude_at, rate_at
+from ros_rl.geometry.rotation import IDENTITY, Quat, relative, rotate
+from ros_rl.geometry.vector import ZERO, Array, Vec3, clip, subtract, vec3
+from ros_rl.jit import load
 from ros_rl.link.wiring import travels
-from ros_rl.plants.chain import free_direction, joint_motion, reachable_error
+from ros_rl.plants.chain import Axes, free_direction, joint_motion, reachable_error
+from ros_rl.plants.servo import Floats
 from ros_rl.safety.mode import Applied, Mode
 from ros_rl.settings.model import Model
 from ros_rl.settings.rig import Rig
 
+# A joint's row: `PidGains.terms`, then these.
+FEED_FORWARD, PREVIEW, TERMS = 3, 4, 7
+INTEGRAL, ASKED, EXTRA_RATE, INERTIA, TORQUE, CAPACITY, ROW = range(TERMS, TERMS + 7)
+STILL_RAD_S = 0.02
+
 
 def servo_law(
-    gains: Vec3, integral: float, error: float, rate_error: float, fed: float, dt: float
+    terms: Floats, integral: float, last: float, error: float, rate: float, fed: float, dt: float
 ) -> tuple[float, float]:
-    """The command, and the new integral. `fed` is the rate at which the joint should move."""
-    kp, ki, kd = gains
-    integral += (ki * error + fed) * dt
-    return integral + kp * error + kd * rate_error, integral
+    """The command, and the new integral. `rate` is the error's, and `fed` the joint's own."""
+    kp, ki, kd, _, _, max_error, rest = terms
+    if abs(error) < rest and abs(rate) + abs(fed) < STILL_RAD_S:
+        return last, integral
+    integral += (ki * clip(error, -max_error, max_error) + fed) * dt
+    return integral + kp * error + kd * rate, integral
 
 
 def wheel_law(
-    gains: Vec3,
-    integral: float,
-    error: float,
-    rate_error: float,
-    fed: float,
-    limit: float,
-    dt: float,
+    terms: Floats, integral: float, limit: float, error: float, rate: float, fed: float, dt: float
 ) -> tuple[float, float]:
     """The angular acceleration, and the new integral, which rests while the wheel is flat out."""
-    kp, ki, kd = gains
-    wanted = kp * error + integral + kd * rate_error + fed
+    kp, ki, kd, _, _, max_error, _ = terms
+    wanted = kp * clip(error, -max_error, max_error) + integral + kd * rate + fed
     if abs(wanted) < limit:
         integral += ki * error * dt
     return clip(wanted, -limit, limit), integral
@@ -42,65 +51,88 @@ def wheel_law(
 class Pid(Controller):
     def __init__(self, rig: Rig, model: Model) -> None:
         super().__init__(rig, model)
-        self._gains = [model.pid[joint.axis] for joint in rig.joints]
-        self._axes, self._travels = rig.axes, travels(rig)
-        self._integrals = [0.0] * len(rig.joints)
-        self._asked: tuple[float, ...] = ()
+        self._axes = rig.axes
+        self._joints = np.zeros((len(rig.joints), ROW))
+        self._joints[:, :TERMS] = [model.pid[joint.axis].terms() for joint in rig.joints]
+        if model.body:
+            for row, axis, travel in zip(self._joints, rig.axes, travels(rig), strict=False):
+                row[INERTIA] = model.body.inertia_kg_m2[axis]
+                row[TORQUE], row[CAPACITY] = travel.slew / rig.period_s, travel.high
+        self.extra_rates = self._joints[:, EXTRA_RATE]
+        """Added to the rate at which each servo is fed forward."""
+        self._step = _step_kernel(bool(rig.servos))
+        zeros = (0.0,) * len(rig.joints)
+        still, idle = Sample(0.0, IDENTITY, ZERO, ZERO), Applied(0.0, Mode.AUTO, zeros, zeros)
+        self.decide(still, rig.period_s, Reference.hold(IDENTITY), idle)
 
     def restart(self, sample: Sample, applied: Applied) -> None:
-        self._integrals = [0.0] * len(self._gains)
-        self._asked = (0.0,) * len(self._gains)
+        self._joints[:, INTEGRAL:INERTIA] = 0.0
 
     def decide(
         self, sample: Sample, interval: float, reference: Reference, applied: Applied
     ) -> tuple[float, ...]:
-        target = reference.at(sample.time)
-        error = reachable_error(self._axes, sample.attitude, target)
-        to_body = relative(sample.attitude, target)
+        self._step(
+            self._joints,
+            reference.times,
+            reference.attitudes,
+            self._axes,
+            sample.attitude,
+            sample.rate,
+            vec3(applied.setpoints + ZERO),
+            applied.mode is Mode.AUTO,
+            sample.time,
+            interval,
+        )
+        return tuple(self._joints[:, ASKED].tolist())
 
-        def wanted_rate(ahead: float) -> Vec3:
-            if not reference.is_moving(sample.time):
-                return ZERO
-            time = sample.time + ahead
-            return rotate(to_body, rate_at(reference.times, reference.attitudes, time, interval))
 
-        rate_error = subtract(wanted_rate(0.0), sample.rate)
-        angles, free = vec3(applied.setpoints + ZERO), free_direction(self._axes, sample.attitude)
-        if self.rig.servos:
-            error = joint_motion(self._axes, angles, error, free)
-            rate_error = joint_motion(self._axes, angles, rate_error, free)
-        values = []
-        for joint, gains in enumerate(self._gains):
-            integral, travel = self._integrals[joint], self._travels[joint]
-            terms, ahead = (gains.kp, gains.ki, gains.kd), gains.preview_s
-            if self.model.body is None:
-                # Whatever the arbiter took off the last command comes off the integral too.
-                integral += applied.values[joint] - self._asked[joint]
-                fed = (
-                    gains.feed_forward
-                    * joint_motion(self._axes, angles, wanted_rate(ahead), free)[joint]
+@cache
+def _step_kernel(servos: bool) -> Any:
+    def step(
+        joints: Array,
+        times: Array,
+        attitudes: Array,
+        axes: Axes,
+        attitude: Quat,
+        rate: Vec3,
+        setpoints: Vec3,
+        acting: bool,
+        now: float,
+        dt: float,
+    ) -> None:
+        target = attitude_at(times, attitudes, now)
+        to_body, free = relative(attitude, target), free_direction(axes, attitude)
+        # The error, its rate, and the target's rate a frame before, at and after the preview.
+        seen = np.empty(5)
+        for j in range(len(joints)):
+            row = joints[j]
+            for k in range(5):
+                ahead = row[PREVIEW] + (k - 3) * dt if k > 1 else 0.0
+                motion = rotate(to_body, rate_at(times, attitudes, now + ahead, dt))
+                if k < 2:
+                    motion = (
+                        subtract(motion, rate) if k else reachable_error(axes, attitude, target)
+                    )
+                seen[k] = (
+                    joint_motion(axes, setpoints, motion, free)[j] if servos else motion[axes[j]]
                 )
-                value, integral = servo_law(
-                    terms, integral, error[joint], rate_error[joint], fed, interval
+            terms = load(joints, j * ROW, TERMS, 1)
+            if servos:
+                # Whatever the arbiter took off the last command comes off the integral too.
+                integral = row[INTEGRAL] + setpoints[j] - row[ASKED]
+                fed = row[FEED_FORWARD] * seen[3] + row[EXTRA_RATE]
+                row[ASKED], row[INTEGRAL] = servo_law(
+                    terms, integral, setpoints[j], seen[0], seen[1], fed, dt
                 )
             else:
-                axis = self._axes[joint]
-                inertia = self.model.body.inertia_kg_m2[axis]
-                change = subtract(wanted_rate(ahead + interval), wanted_rate(ahead - interval))
-                fed = scale(change, gains.feed_forward / (2 * interval))[axis]
-                limit = travel.slew / self.rig.period_s / inertia
-                value, moved = wheel_law(
-                    terms, integral, error[axis], rate_error[axis], fed, limit, interval
-                )
-                saturated = abs(applied.setpoints[joint]) >= travel.high
-                integral = (
-                    0.0 if applied.mode is not Mode.AUTO else integral if saturated else moved
-                )
-                value *= inertia
-            self._integrals[joint] = integral
-            values.append(float(value))
-        self._asked = tuple(values)
-        return self._asked
+                fed = row[FEED_FORWARD] * (seen[4] - seen[2]) / (2.0 * dt)
+                limit = row[TORQUE] / row[INERTIA]
+                wanted, integral = wheel_law(terms, row[INTEGRAL], limit, seen[0], seen[1], fed, dt)
+                row[ASKED] = wanted * row[INERTIA]
+                if not acting or abs(setpoints[j]) < row[CAPACITY]:
+                    row[INTEGRAL] = integral if acting else 0.0
+
+    return jit.kernel(step)
 
 
 def build(rig: Rig, model: Model, choice: Choice) -> Controller:

@@ -17,3 +17,8 @@ def acceleration(
     damping, gravity = parameters
     sine = up_in_body(attitude)[1]
     return (torque[0] - gravity * sine) / inertia[0] - damping * rate[0], 0.0, 0.0
+
+
+def potential(attitude: Quat, inertia: Vec3, parameters: tuple[float, float]) -> float:
+    """The potential energy, in joules, with which a planner can swing the body up."""
+    return -parameters[1] * up_in_body(attitude)[2]

@@ -1,5 +1,7 @@
 """Settings of the PID and the planner."""
 
+from math import radians
+
 from pydantic import model_validator
 
 from ros_rl.settings.section import Section, option, setting
@@ -8,26 +10,44 @@ from ros_rl.settings.section import Section, option, setting
 class PidGains(Section):
     """The output is an angle for a servo, and an angular acceleration for a wheel."""
 
-    kp: float = setting(0.2, 0.0, 1e4, "Gain on the error.")
-    ki: float = setting(9.0, 0.0, 1e5, "Gain on the error's integral.")
-    kd: float = setting(0.01, 0.0, 1e3, "Gain on the error's rate.")
+    kp: float = setting(0.15, 0.0, 1e4, "Gain on the error.")
+    ki: float = setting(13.0, 0.0, 1e5, "Gain on the error's integral.")
+    kd: float = setting(0.018, 0.0, 1e3, "Gain on the error's rate.")
     feed_forward: float = setting(
         1.0, 0.0, 2.0, "Share of the target's motion that is fed forward."
     )
     preview_s: float = setting(0.05, 0.0, 0.5, "How far ahead the feed-forward looks.")
+    max_error_deg: float = setting(
+        15.0, 0.1, 180.0, "A larger error counts as this much, so that big steps do not overshoot."
+    )
+    rest_deg: float = setting(
+        0.4, 0.0, 10.0, "A still servo this near its target is left alone, so it does not hunt."
+    )
+
+    def terms(self) -> tuple[float, ...]:
+        """In the order of the fields, in radians and seconds."""
+        *rest, max_error_deg, rest_deg = self.model_dump().values()
+        return (*rest, radians(max_error_deg), radians(rest_deg))
 
 
 class CostWeights(Section):
+    """Torque and momentum are taken over the body's inertia: in rad/s² and rad/s."""
+
     attitude: float = setting(1.0, 0.0, 1e6, "Squared attitude error, in rad².", live=True)
-    rate: float = setting(0.015, 0.0, 1e6, "Squared rate error, in (rad/s)².", live=True)
-    move: float = setting(1e-3, 0.0, 1e6, "Size of a change of command.", live=True)
-    effort: float = setting(0.0, 0.0, 1e6, "Squared torque over inertia (wheels).", live=True)
-    momentum: float = setting(0.0, 0.0, 1e6, "Squared momentum over inertia (wheels).", live=True)
+    rate: float = setting(4e-4, 0.0, 1e6, "Squared rate error, in (rad/s)².", live=True)
+    move: float = setting(8e-4, 0.0, 1e6, "Size of a change of a servo's command.", live=True)
+    effort: float = setting(
+        0.04, 0.0, 1e6, "Squared torque, or squared change of a servo's command.", live=True
+    )
+    momentum: float = setting(0.0, 0.0, 1e6, "Squared momentum in the wheels.", live=True)
+    energy: float = setting(
+        0.0, 0.0, 1e6, "Squared energy error, for a plant that can swing up.", live=True
+    )
 
 
 class SearchSettings(Section):
     samples: int = setting(64, 1, 65_536, "Sequences tried in an iteration; rounded up to 64s.")
-    iterations: int = setting(3, 1, 50, "Rounds of sampling and refitting.")
+    iterations: int = setting(3, 1, 50, "Rounds of search in a plan, if there is time for them.")
     elites: int = setting(8, 1, 4096, "The best sequences, to which the Gaussian is refitted.")
     horizon: int = setting(8, 2, 200, "Steps planned ahead.")
     knots: int = setting(5, 2, 200, "Points along the horizon between which noise is interpolated.")
@@ -36,6 +56,7 @@ class SearchSettings(Section):
         1.5, 0.0, 4.0, "Each sample's noise is scaled down by up to this many powers of ten."
     )
     seeded: bool = option(True, "Also try a feedback law's sequence, and holding the last command.")
+    exploration: float = setting(0.2, 0.0, 10.0, "C in the UCT rule of `mcts`.")
 
     @model_validator(mode="after")
     def _elites_fit(self) -> "SearchSettings":
@@ -46,4 +67,23 @@ class SearchSettings(Section):
 
 class PlannerSettings(SearchSettings):
     step_s: float = setting(0.02, 0.005, 0.2, "Length of a planning step.")
+    open_loop: bool = option(False, "Carry out each whole plan before making the next.", live=True)
+    budget_ms: float = setting(
+        2.0, 0.01, 15.0, "Time for a live step; at most 40% of a frame is ever used.", live=True
+    )
+    adapt: bool = option(True, "Keep correcting the model's delay and constants while running.")
+    predict_base: bool = option(True, "Learn the base's motion, and cancel it ahead of time.")
     weights: CostWeights = CostWeights()
+
+
+# The defaults above suit servos. A rig with wheels starts from these instead.
+WHEEL_DEFAULTS = {
+    "pid": {"kp": 70, "ki": 5, "kd": 14, "preview_s": 0.04, "max_error_deg": 35, "rest_deg": 0},
+    "planner": {
+        "samples": 128,
+        "elites": 12,
+        "horizon": 20,
+        "spread": 0.5,
+        "weights": {"rate": 0.003, "move": 0, "effort": 2e-6, "energy": 5e-4},
+    },
+}

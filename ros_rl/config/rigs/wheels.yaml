@@ -9,10 +9,10 @@ wheels:
 body:
   inertia_kg_m2: [0.002, 0.0025, 0.003]
   parameters: {damping_per_s: 0.15, imbalance_x_nm: 0, imbalance_y_nm: 0, imbalance_z_nm: -1.0e-4}
-pid: {kp: 70, ki: 20, kd: 13, preview_s: 0.04}
+pid: {kp: 70, ki: 20, kd: 13, preview_s: 0.04, max_error_deg: 35}
 planner:
   samples: 128
   elites: 12
   horizon: 20
   spread: 0.5
-  weights: {rate: 0.003, move: 1.0e-6, effort: 1.0e-6}
+  weights: {rate: 0.003, move: 0, effort: 2.0e-6}

@@ -1,134 +1,154 @@
 """Planning for a body with reaction wheels."""
 
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
+import numpy as np
+
 from ros_rl import jit
-from ros_rl.control.planning.task import Problem, Task
-from ros_rl.estimation.history import History, replayer
+from ros_rl.control.planning.body_costs import BANDWIDTH, BODY, LEAN, body_task, potential_of
+from ros_rl.control.planning.task import Problem
+from ros_rl.estimation.body_observer import BodyObserver
+from ros_rl.estimation.history import SAME_STAMP_S, SETPOINTS, row_at
 from ros_rl.estimation.sample import Sample
 from ros_rl.geometry.reference import Reference, attitude_at, rate_at
-from ros_rl.geometry.rotation import relative
-from ros_rl.geometry.vector import ZERO, Array, Vec3, add, dot, over, scale, subtract, times
-from ros_rl.plants import body
+from ros_rl.geometry.rotation import Quat, from_euler, turn
+from ros_rl.geometry.vector import ZERO, Array, Vec3, clip, dot, scale, unit, vec3
+from ros_rl.jit import load, store
+from ros_rl.plants.body import STATES, BodyPlant
+from ros_rl.plants.driven import CAPACITY, INERTIA, MAX_TORQUE, PARAMETERS, missing
 from ros_rl.plants.registry import body_plant
 from ros_rl.plants.servo import Floats
-from ros_rl.safety.mode import Applied
 from ros_rl.settings.control import CostWeights
 from ros_rl.settings.model import Model
 from ros_rl.settings.rig import Rig
 
-
-def cost(
-    state: Any, action: Vec3, previous: Vec3, goal: Any, constants: Any, weights: Any
-) -> float:
-    inertia = constants[3:6]
-    half_error = relative(state[:4], goal[:4])[1:]
-    rate_error = subtract(state[4:7], goal[4:7])
-    move, effort = over(subtract(action, previous), inertia), over(action, inertia)
-    momentum = over(state[7:10], inertia)
-    total: float = (
-        weights[0] * 4.0 * dot(half_error, half_error)
-        + weights[1] * dot(rate_error, rate_error)
-        + weights[2] * (abs(move[0]) + abs(move[1]) + abs(move[2]))
-        + weights[3] * dot(effort, effort)
-        + weights[4] * dot(momentum, momentum)
-    )
-    return total
-
-
-@cache
-def body_task(plant: body.BodyPlant) -> Task:
-    acceleration = plant.acceleration
-
-    def law(state: Any, previous: Vec3, goal: Any, constants: Any) -> Vec3:
-        """A PD on top of cancelling what the body would do by itself."""
-        error = relative(state[:4], goal[:4])
-        pull = scale(error[1:], 160.0 if error[0] >= 0.0 else -160.0)
-        wanted = add(pull, scale(subtract(goal[4:7], state[4:7]), 16.0))
-        free = acceleration(state[:4], state[4:7], state[7:10], ZERO, constants[3:6], constants[6:])
-        return times(subtract(wanted, free), constants[3:6])
-
-    constants = 6 + len(plant.PARAMETERS)
-    return Task(body.body_step(plant), cost, body.STATES, 3, 7, constants, weights=5, law=law)
+UNLOADING_PER_S = 2.0
+# In rad/s² for each radian. Weaker gravity than this is not worth leaning on.
+WEAK_GRAVITY = 3.0
+MAX_BANDWIDTH = 18.0
 
 
 class BodyPlanning:
-    """Keeps a problem up to date. The wheels' momentum comes from the applied setpoints."""
+    """Keeps a problem up to date. What the equations miss is cancelled outside the plan."""
 
     def __init__(self, rig: Rig, model: Model) -> None:
         plant, settings = body_plant(rig.plant), rig.planner
-        self.task = body_task(plant)
+        self._observer = BodyObserver(rig, model)
+        self.adaptation = self._observer.adaptation
+        vector = self.adaptation.models[0]
+        gravity = _feels_gravity(plant, vector)
+        self.task = body_task(plant, gravity)
         self.problem = Problem.empty(self.task, 1, settings.horizon, settings.step_s)
         self._axes = rig.axes[: len(rig.wheels)]
-        self._delay, self._period = model.delay_s(rig), rig.period_s
-        self._constants = model.body_constants(rig)
-        self.problem.constants[0] = self._constants
-        self.problem.high[0, self._axes] = [wheel.max_torque_nm for wheel in rig.wheels]
-        self.problem.low[:] = -self.problem.high
-        self._prepare = _prepare_kernel(plant)
+        self._allowed, self._cancelling = np.zeros(3), np.zeros(3)
+        self._allowed[list(self._axes)] = [wheel.max_torque_nm for wheel in rig.wheels]
+        inertia = vector[INERTIA:PARAMETERS]
+        self.problem.nudges[4:] = np.concatenate([[0.05] * 3, 0.05 * inertia, 0.5 * inertia])
+        self._aim = _aim_kernel(plant, gravity)
 
     def weigh(self, weights: CostWeights) -> None:
         self.problem.weights[:] = (
             weights.attitude,
             weights.rate,
-            weights.move,
             weights.effort,
             weights.momentum,
+            weights.energy,
         )
 
-    def restart(self, applied: Applied) -> None:
-        pass
+    def restart(self, sample: Sample, setpoints: Floats) -> None:
+        self._observer.restart(sample, setpoints)
 
-    def update(
-        self, sample: Sample, interval: float, reference: Reference, history: History
-    ) -> None:
-        self._prepare(
+    def observe(self, sample: Sample, rows: Array) -> None:
+        self._observer.update(sample, rows)
+
+    def aim(self, sample: Sample, reference: Reference, rows: Array) -> None:
+        self._aim(
             self.problem,
-            self._constants,
-            history.rows,
+            self._observer.ahead,
+            self.adaptation.models,
+            self._allowed,
+            self._cancelling,
+            rows,
             reference.times,
             reference.attitudes,
-            sample.attitude + sample.rate,
             sample.time,
-            self._period,
-            self._delay,
         )
 
-    def command(self, action: list[list[float]]) -> Floats:
-        return tuple(action[0][axis] for axis in self._axes)
+    def command(self, action: Array) -> Floats:
+        torques = (action[0] + self._cancelling).tolist()
+        return tuple(torques[axis] for axis in self._axes)
+
+
+def _stiffness(plant: BodyPlant) -> Callable[[Quat, int, Vec3, Any], float]:
+    acceleration = plant.acceleration
+
+    def stiffness(attitude: Quat, axis: int, inertia: Vec3, parameters: Any) -> float:
+        """The acceleration for each radian off this attitude: positive if it tips further."""
+        change = 0.0
+        for side in (-1.0, 1.0):
+            tipped = turn(attitude, scale(unit(axis), 0.01 * side))
+            change += side * acceleration(tipped, ZERO, ZERO, ZERO, inertia, parameters)[axis]
+        return change / 0.02
+
+    return stiffness
+
+
+def _feels_gravity(plant: BodyPlant, vector: Array) -> bool:
+    inertia, parameters = vec3(vector[INERTIA:]), tuple(vector[PARAMETERS:-1])
+    return any(
+        abs(_stiffness(plant)(from_euler(tilt, tilt, 0.0), axis, inertia, parameters)) > 1.0
+        for tilt in (0.0, 0.7)
+        for axis in range(3)
+    )
 
 
 @cache
-def _prepare_kernel(plant: body.BodyPlant) -> Any:
-    replay = replayer(body.body_step(plant), 3)
+def _aim_kernel(plant: BodyPlant, gravity: bool) -> Any:
+    stiffness, potential = _stiffness(plant), potential_of(plant)
+    count = PARAMETERS + len(plant.PARAMETERS)
 
-    def prepare(
+    def aim(
         problem: Problem,
-        constants: Floats,
-        history: Array,
+        ahead: Array,
+        models: Array,
+        allowed: Array,
+        cancelling: Array,
+        rows: Array,
         times: Array,
         attitudes: Array,
-        measured: Floats,
         now: float,
-        period: float,
-        delay: float,
     ) -> None:
-        # The momentum at the sample: that after the newest command, less what is still in flight.
-        last = jit.load(history, history.size - 7, 7, 1)
-        stored = last[4:]
-        for row in range(len(history) - 1, -1, -1):
-            in_flight = min(history[row, 0] + period - (now - delay), period)
-            if in_flight <= 0.0:
-                break
-            stored = subtract(stored, scale(jit.load(history, 7 * row + 1, 3, 1), in_flight))
-        jit.store(
-            problem.state, 0, replay(measured + stored, constants, history, 0, now - delay, now), 1
-        )
-        jit.store(problem.previous, 0, last[1:4], 1)
-        for t in range(problem.goals.shape[1]):
-            time = now + delay + (t + 1) * problem.dt
-            goal = attitude_at(times, attitudes, time) + rate_at(times, attitudes, time, problem.dt)
-            jit.store(problem.goals, 7 * t, goal, 1)
+        constants, delay = load(models, 0, count, 1), models[0, -1]
+        inertia, parameters = constants[INERTIA:PARAMETERS], constants[PARAMETERS:]
+        state, in_force = load(ahead, STATES, STATES, 1), row_at(rows, now - SAME_STAMP_S)
+        store(problem.state, 0, state, 1)
+        store(problem.constants, BODY, constants[CAPACITY:], 1)
+        problem.constants[0, BANDWIDTH] = min(MAX_BANDWIDTH, 0.7 / (delay + problem.dt))
+        unexplained = missing(state, constants)
+        for k in range(3):
+            most = min(allowed[k], constants[MAX_TORQUE + k])
+            cancelling[k] = clip(-unexplained[k] * inertia[k], -0.5 * most, 0.5 * most)
+            problem.low[0, k], problem.high[0, k] = -most - cancelling[k], most - cancelling[k]
+            problem.constants[0, k] = most / inertia[k]
+            problem.previous[0, k] = rows[in_force, 1 + k] - cancelling[k]
+            # What a wheel still owes its setpoint comes so soon that it counts as given.
+            owed = rows[in_force, 1 + SETPOINTS + k] - state[7 + k]
+            problem.state[0, 4 + k] += owed / inertia[k]
+            problem.state[0, 7 + k] += owed
 
-    return jit.kernel(prepare)
+        last = state[:4]
+        for t in range(problem.goals.shape[1]):
+            time, goal = now + delay + (t + 1) * problem.dt, problem.goals[0, t]
+            target = attitude_at(times, attitudes, time)
+            sign = 1.0 if target[0] * last[0] + dot(target[1:], last[1:]) >= 0.0 else -1.0
+            last = (sign * target[0],) + scale(target[1:], sign)
+            store(goal, 0, last + rate_at(times, attitudes, time, problem.dt), 1)
+            if gravity:
+                for k in range(3):
+                    tipping = stiffness(target, k, inertia, parameters) if allowed[k] else 0.0
+                    goal[LEAN + k] = UNLOADING_PER_S * tipping / (tipping**2 + WEAK_GRAVITY**2)
+                goal[LEAN + 3] = potential(target, inertia, parameters)
+
+    return jit.kernel(aim)

@@ -4,22 +4,47 @@ import numpy as np
 
 from ros_rl import jit
 from ros_rl.control.planning.task import Problem, Task
-from ros_rl.estimation.history import History, replayer
+from ros_rl.estimation.base_predictor import AHEAD, BasePredictor
+from ros_rl.estimation.history import SAME_STAMP_S, SETPOINTS, row_at
 from ros_rl.estimation.sample import Sample
+from ros_rl.estimation.servo_observer import CUES, ServoObserver
 from ros_rl.geometry.reference import Reference, attitude_at
-from ros_rl.geometry.rotation import Quat, from_rotvec, inverse, multiply, rotate
-from ros_rl.geometry.vector import Array, Vec3, add, scale, subtract, vec3
+from ros_rl.geometry.rotation import Quat, inverse, multiply, slerp
+from ros_rl.geometry.vector import Array, add, clip, scale, subtract, vec3
+from ros_rl.jit import load, store
 from ros_rl.link.wiring import travels
-from ros_rl.plants import servo
-from ros_rl.plants.chain import Axes, platform_in_base, rate_in_body, toward_target
+from ros_rl.plants.chain import Axes, platform_in_base, toward_target
+from ros_rl.plants.geared import (
+    ANGLE,
+    CONSTANTS,
+    DAMPING,
+    DEAD_BAND,
+    FREQUENCY,
+    GAIN,
+    SHAFT,
+    SHAFT_RATE,
+    STATES,
+)
+from ros_rl.plants.geared import step as joint_step
 from ros_rl.plants.servo import Floats
-from ros_rl.safety.mode import Applied
 from ros_rl.settings.control import CostWeights
 from ros_rl.settings.model import Model
 from ros_rl.settings.rig import Rig
 
-BASE_RATE_FILTER_S = 0.05
-BASE_RATE_TRUST = 0.7
+# The state ends with the command in force, and the constants with its greatest change in a step.
+COMMAND, SLEW = STATES, CONSTANTS
+# A goal: the angle and rate at the step's end, and those at its start.
+GOALS = 4
+LAW_SPEED_UP, LAW_DAMPING = 1.5, 0.8
+
+
+def step(state: Floats, action: Floats, constants: Floats, dt: float) -> Floats:
+    slew, quarter = constants[SLEW], 0.25 * dt
+    command = (clip(action[0], state[COMMAND] - slew, state[COMMAND] + slew),)
+    joint = joint_step(state[:STATES], command, constants, quarter)
+    joint = joint_step(joint, command, constants, quarter)
+    joint = joint_step(joint, command, constants, quarter)
+    return joint_step(joint, command, constants, quarter) + command
 
 
 def cost(
@@ -30,107 +55,136 @@ def cost(
     constants: Floats,
     weights: Floats,
 ) -> float:
-    error, rate_error, move = state[2] - goal[0], state[1] - goal[1], abs(action[0] - previous[0])
-    return weights[0] * error * error + weights[1] * rate_error * rate_error + weights[2] * move
+    error, rate_error = state[ANGLE] - goal[0], state[SHAFT_RATE] - goal[1]
+    move = abs(action[0] - previous[0])
+    tracking = weights[0] * error * error + weights[1] * rate_error * rate_error
+    return tracking + move * (weights[2] + weights[3] * move)
 
 
 def law(state: Floats, previous: Floats, goal: Floats, constants: Floats) -> Floats:
     """Cancels the servo's lag, and makes its loop faster and better damped."""
-    frequency, damping = constants[0], constants[1]
-    correction = 0.8 * (goal[0] - state[2]) + 1.4 * (goal[1] - state[1]) / frequency
-    return (goal[0] + 2.0 * damping * goal[1] / frequency + correction,)
+    frequency, damping = constants[FREQUENCY], constants[DAMPING]
+    error, rate_error = goal[2] - state[ANGLE], goal[3] - state[SHAFT_RATE]
+    rate = 0.5 * (goal[1] + goal[3])
+    feedback = (LAW_SPEED_UP * LAW_SPEED_UP - 1.0) * error
+    feedback += 2.0 * max(LAW_DAMPING * LAW_SPEED_UP - damping, 0.0) * rate_error / frequency
+    slack = state[SHAFT] - state[ANGLE]
+    wanted = 0.5 * (goal[0] + goal[2]) + slack + 2.0 * damping * rate / frequency + feedback
+    if abs(error) + (abs(rate) + abs(rate_error)) / frequency < 0.4 * constants[DEAD_BAND]:
+        return (state[COMMAND],)
+    slew = constants[SLEW]
+    return (clip(wanted / constants[GAIN], state[COMMAND] - slew, state[COMMAND] + slew),)
 
 
-TASK = Task(servo.step, cost, servo.STATES, 1, goals=2, constants=6, weights=3, substeps=4, law=law)
-_replay = replayer(servo.step, 1)
+TASK = Task(step, cost, STATES + 1, 1, GOALS, CONSTANTS + 1, weights=4, law=law)
 
 
 class ServoPlanning:
-    """Keeps a problem up to date. The joints' angles come from running the model."""
+    """Keeps a problem up to date, with a part for each joint."""
 
     task = TASK
 
     def __init__(self, rig: Rig, model: Model) -> None:
         count, settings = len(rig.servos), rig.planner
-        self.problem = Problem.empty(TASK, count, settings.horizon, settings.step_s)
-        self._axes, self._delay = rig.axes, model.delay_s(rig)
-        self._constants = np.array([model.servos[each.axis].parameters() for each in rig.servos])
-        self.problem.constants[:] = self._constants
-        self.problem.low[:, 0], self.problem.high[:, 0] = np.transpose(travels(rig))[:2]
-        self._joints, self._base_rate = np.zeros((3, servo.STATES)), np.zeros(3)
-        self._prepare = jit.kernel(_prepare)
+        self.problem = problem = Problem.empty(TASK, count, settings.horizon, settings.step_s)
+        low, high, _, slew, _ = np.transpose(travels(rig))
+        problem.low[:, 0], problem.high[:, 0] = low, high
+        problem.constants[:, SLEW] = slew * settings.step_s / rig.period_s
+        problem.nudges[:] = np.radians([1.0, 20.0, 1.0, 20.0, 1.0, 1.0])
+        self.observer = ServoObserver(rig, model)
+        self.predictor = BasePredictor(count, CUES, self.observer.stride, rig.period_s)
+        self.adaptation = self.observer.adaptation
+        self._axes, self._period = rig.axes, rig.period_s
+        self._predicts = settings.predict_base
+        self._aim = jit.kernel(_aim)
+        self._last: Sample | None = None
 
     def weigh(self, weights: CostWeights) -> None:
-        self.problem.weights[:] = weights.attitude, weights.rate, weights.move
+        self.problem.weights[:] = weights.attitude, weights.rate, weights.move, weights.effort
 
-    def restart(self, applied: Applied) -> None:
-        self._base_rate[:] = 0.0
-        for row, angle in zip(self._joints, applied.values, strict=False):
-            row[:] = angle, 0.0, angle
+    def restart(self, sample: Sample, setpoints: Floats) -> None:
+        self.observer.restart(sample, setpoints)
+        self.predictor.restart()
+        self._last = None
 
-    def update(
-        self, sample: Sample, interval: float, reference: Reference, history: History
-    ) -> None:
-        self._prepare(
+    def observe(self, sample: Sample, rows: Array) -> None:
+        last, self._last = self._last or sample, sample
+        frames = round((sample.time - last.time) / self._period)
+        for frame in range(1, frames):
+            self._take(_between(last, sample, frame / frames), rows, measured=False)
+        self._take(sample, rows, measured=True)
+
+    def aim(self, sample: Sample, reference: Reference, rows: Array) -> None:
+        self._aim(
             self.problem,
-            self._joints,
-            self._base_rate,
-            self._constants,
-            history.rows,
+            self.observer.states,
+            self.adaptation.models,
+            self.predictor.future,
+            self.observer.stride * self._period,
+            rows,
             reference.times,
             reference.attitudes,
             self._axes,
             sample.attitude,
-            sample.rate,
             sample.time,
-            interval,
-            self._delay,
         )
 
-    def command(self, action: list[list[float]]) -> Floats:
-        return tuple(part[0] for part in action)
+    def command(self, action: Array) -> Floats:
+        return tuple(action[:, 0].tolist())
+
+    def _take(self, sample: Sample, rows: Array, measured: bool) -> None:
+        self.observer.update(sample, rows, measured)
+        if self._predicts:
+            self.predictor.update(self.observer.base)
 
 
-def _prepare(
+def _between(last: Sample, sample: Sample, share: float) -> Sample:
+    return Sample(
+        last.time + share * (sample.time - last.time),
+        slerp(last.attitude, sample.attitude, share),
+        add(last.rate, scale(subtract(sample.rate, last.rate), share)),
+        sample.acceleration,
+    )
+
+
+def base_turn(future: Array, strides: float) -> float:
+    place = clip(strides, 0.0, AHEAD - 1e-6)
+    index = int(place)
+    return future[index] + (place - index) * (future[index + 1] - future[index])
+
+
+def _aim(
     problem: Problem,
-    joints: Array,
-    base_rate: Array,
-    constants: Array,
-    history: Array,
+    states: Array,
+    models: Array,
+    future: Array,
+    stride_s: float,
+    rows: Array,
     times: Array,
     attitudes: Array,
     axes: Axes,
     attitude: Quat,
-    rate: Vec3,
     now: float,
-    interval: float,
-    delay: float,
 ) -> None:
     parts, horizon = problem.goals.shape[:2]
-    for j in range(parts):
-        parameters = jit.load(constants, 6 * j, 6, 1)
-        state = jit.load(joints, 3 * j, 3, 1)
-        state = _replay(state, parameters, history, j, now - interval - delay, now - delay)
-        jit.store(joints, 3 * j, state, 1)
-        # The commands in flight act before any new one can.
-        jit.store(problem.state, 3 * j, _replay(state, parameters, history, j, now - delay, now), 1)
-        problem.previous[j, 0] = history[-1, 1 + j]
-
-    angles = vec3(jit.load(joints, 2, 3, 3))
-    platform = platform_in_base(axes, angles)
-    base = multiply(attitude, inverse(platform))
-    seen = rotate(platform, subtract(rate, rate_in_body(axes, angles, jit.load(joints, 1, 3, 3))))
-    share = interval / (interval + BASE_RATE_FILTER_S)
-    smooth = add(vec3(base_rate), scale(subtract(seen, vec3(base_rate)), share))
-    jit.store(base_rate, 0, smooth, 1)
-
-    for t in range(-1, horizon):
-        ahead = delay + (t + 1) * problem.dt
-        predicted = multiply(base, from_rotvec(scale(smooth, BASE_RATE_TRUST * ahead)))
+    delay, dt, in_force = models[0, -1], problem.dt, row_at(rows, now - SAME_STAMP_S)
+    angles = vec3((states[0, -2, ANGLE], states[1, -2, ANGLE], states[2, -2, ANGLE]))
+    base = multiply(attitude, inverse(platform_in_base(axes, angles)))
+    # The wanted angles, from a step before the new command acts to one past the horizon.
+    path = np.empty((horizon + 3, parts))
+    for t in range(horizon + 3):
+        ahead = delay + (t - 1) * dt
         target = attitude_at(times, attitudes, now + ahead)
-        before = angles
-        for _ in range(4 if t < 0 else 1):
-            angles = toward_target(axes, predicted, target, angles)
-        for j in range(parts if t >= 0 else 0):
-            problem.goals[j, t, 0] = angles[j]
-            problem.goals[j, t, 1] = (angles[j] - before[j]) / problem.dt
+        for _ in range(4 if t == 0 else 1):
+            angles = toward_target(axes, base, target, angles)
+        for j in range(parts):
+            wanted = angles[j] - base_turn(future[j], ahead / stride_s)
+            path[t, j] = clip(wanted, problem.low[j, 0], problem.high[j, 0])
+    for j in range(parts):
+        problem.previous[j, 0] = problem.state[j, COMMAND] = rows[in_force, 1 + SETPOINTS + j]
+        store(problem.state[j], 0, load(states[j, -1], 0, STATES, 1), 1)
+        store(problem.constants[j], 0, load(models, j * CONSTANTS, CONSTANTS, 1), 1)
+        for t in range(horizon):
+            at_start, at_end = path[t + 2, j] - path[t, j], path[t + 3, j] - path[t + 1, j]
+            goal = (path[t + 2, j], 0.5 * at_end / dt, path[t + 1, j], 0.5 * at_start / dt)
+            store(problem.goals[j, t], 0, goal, 1)

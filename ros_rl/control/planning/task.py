@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -22,7 +22,6 @@ class Task:
     goals: int
     constants: int
     weights: int
-    substeps: int = 1
     law: Callable[..., Any] | None = None
     """`law(state, previous action, goal, constants)`: a feedback law's action, to seed from."""
 
@@ -38,6 +37,8 @@ class Problem(NamedTuple):
     constants: Array
     low: Array
     high: Array
+    nudges: Array
+    """A small but telling change in each state, then in each action, for taking slopes."""
     weights: Array
     """Shared by all parts, like `dt`."""
     dt: float
@@ -54,17 +55,7 @@ class Problem(NamedTuple):
             constants=zeros(parts, task.constants),
             low=zeros(parts, task.actions),
             high=zeros(parts, task.actions),
+            nudges=zeros(task.states + task.actions) + np.float32(0.01),
             weights=zeros(task.weights),
             dt=cast(float, np.float32(dt)),
         )
-
-
-class Optimiser(Protocol):
-    def plan(self, shift: int = 1) -> Array:
-        """Solves its problem as the arrays now stand, `shift` steps after the last plan.
-
-        Returns actions by part, step and component, valid until the next call.
-        """
-
-    def reset(self) -> None:
-        """Forgets the last plan, and starts from holding the action in force."""
