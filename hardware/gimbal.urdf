@@ -1,6 +1,7 @@
 <?xml version="1.0"?>
-<!-- The `gimbal` preset: x forward, y left, z up. Axes, order and limits are the preset's. Lengths and
-     masses are those of a typical SG90 bracket, and only for show: control does not use them. -->
+<!-- The gimbal preset, with x forward, y left and z up. Axes, order and limits are the preset's.
+     Lengths and masses are roughly an SG90 bracket's, and control does not use them.
+     ROS reads this file as a YAML value, so never put a space after a colon in it. -->
 <robot name="gimbal">
   <material name="servo"><color rgba="0.15 0.35 0.8 1"/></material>
   <material name="frame"><color rgba="0.6 0.6 0.6 1"/></material>

@@ -49,7 +49,10 @@ class Gimbal:
                 self.widths[pulse.channel] = round(4 * pulse.width_us)
             board.pulses.clear()
             self.pulsed_s = self.seconds
+            # A width is known only once its pulse has ended, but the mechanism wants the start.
+            self.mechanism.time = pulse.start_s
             self.mechanism.set_pulses(self.widths)
+            self.mechanism.time = self.seconds
         elif self.seconds - self.pulsed_s > 0.05:
             self.widths = [0, 0, 0]
             self.mechanism.set_pulses(self.widths)
