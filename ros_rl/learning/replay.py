@@ -9,7 +9,8 @@ class Replay:
     """A row is the observation, the action, the reward, 1 unless it was the end, and the next."""
 
     def __init__(self, capacity: int, features: int, actions: int) -> None:
-        self._rows = np.zeros((capacity, 2 * features + actions + 2), np.float32)
+        self.width = 2 * features + actions + 2
+        self._rows = np.zeros((capacity, self.width), np.float32)
         self._added = 0
 
     def __len__(self) -> int:

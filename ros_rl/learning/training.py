@@ -15,11 +15,11 @@ from ros_rl.settings.srl import SrlSettings
 from ros_rl.sim.arena import Arena, World, trial
 
 BODIES, UPDATES_A_ROUND, WARM_UP_ROUNDS = 64, 8, 30
-REPLAY_ROWS = 100_000
+REPLAY_ROWS = 50_000
 RESTRAINT = 0.02
 CHECK_EVERY = 1600
 # After PATIENCE checks without this gain the step size is cut, and after the last cut it ends.
-GAIN, PATIENCE, CUTS, CUT = 0.005, 3, 2, 0.3
+GAIN, PATIENCE, CUTS, CUT = 0.005, 2, 2, 0.3
 
 
 class Check(NamedTuple):
@@ -55,6 +55,11 @@ class Training:
     @property
     def converged(self) -> bool:
         return self.schedule.cuts > CUTS
+
+    @property
+    def settled(self) -> float:
+        """Roughly, the share of the way to convergence."""
+        return (self.schedule.cuts + self.schedule.stale / PATIENCE) / (CUTS + 1)
 
     def move_to(self, world: World) -> None:
         self.world = world

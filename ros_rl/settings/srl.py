@@ -24,7 +24,7 @@ class TaskSettings(Section):
     )
     failure_deg: float = setting(30.0, 1.0, 360.0, "d_max: an episode fails beyond this.")
     error_scale_deg: float = setting(
-        2.0, 0.1, 180.0, "The error at which progress earns nothing. Less is slower and more exact."
+        1.5, 0.1, 180.0, "The error at which progress earns nothing. Less is slower and more exact."
     )
     position_weight: float = setting(0.0, 0.0, 100.0, "w_p, in 1/m². Only the flyer has position.")
     min_pace: float = setting(0.05, 0.0, 1.0, "Lower bound of Δσ, as a share of the nominal pace.")
@@ -49,12 +49,27 @@ class LearnerSettings(Section):
     )
     hidden: int = setting(64, 8, 512, "Units in each of the two hidden layers.")
     batch: int = setting(128, 8, 4096, "Transitions in an update.")
-    learning_rate: float = setting(2e-3, 1e-6, 0.1, "Adam's first step size.")
-    discount: float = setting(0.9, 0.0, 0.999, "γ, for each decision.")
+    learning_rate: float = setting(1e-3, 1e-6, 0.1, "Adam's first step size.")
+    discount: float = setting(0.8, 0.0, 0.999, "γ, for each decision.")
     target_rate: float = setting(0.03, 1e-4, 1.0, "τ: how fast the target networks follow.")
     exploration: float = setting(0.2, 0.0, 1.0, "σ of the noise on actions, which span ±1.")
+
+
+class LiveSettings(Section):
+    """Times count only while the policy is flying."""
+
+    experience_s: float = setting(
+        20.0, 8.0, 3600.0, "New flying needed before each refit of the model and spell of training."
+    )
+    updates: int = setting(9600, 100, 1_000_000, "Updates in a spell of training.")
+    live_share: float = setting(0.125, 0.0, 0.9, "The most of a batch that comes from the rig.")
+    exploration: float = setting(0.05, 0.0, 0.5, "σ of the noise on the rig's actions.")
+    probation_s: float = setting(
+        15.0, 1.0, 3600.0, "Flying on which a new policy is kept or rolled back."
+    )
 
 
 class SrlSettings(Section):
     task: TaskSettings = TaskSettings()
     learner: LearnerSettings = LearnerSettings()
+    live: LiveSettings = LiveSettings()

@@ -19,10 +19,18 @@ from ros_rl.geometry.trajectory import Trajectory, about_axes, offset, pose_at
 from ros_rl.geometry.vector import ZERO, Array, scale
 from ros_rl.plants import flyer
 from ros_rl.plants.chain import Axes
+from ros_rl.plants.driven import CAPACITY, INERTIA, MAX_TORQUE
+from ros_rl.plants.geared import GAIN
 from ros_rl.plants.registry import body_plant
-from ros_rl.settings.model import Model
 from ros_rl.settings.srl import TaskSettings
-from ros_rl.sim.arena_motion import FLEX, joint_angles, move_flyers, move_servos, wheel_mover
+from ros_rl.sim.arena_motion import (
+    FLEX,
+    JOINT_SIZE,
+    joint_angles,
+    move_flyers,
+    move_servos,
+    wheel_mover,
+)
 
 PRESET_SPREAD, FITTED_SPREAD = 0.25, 0.1
 RATE_NOISE = 0.004
@@ -54,8 +62,11 @@ class World(NamedTuple):
         rates = (0.15 * body.top_rate, 1.3 * body.top_rate)
         courses *= ceil(MANOEUVRES * GIVEN_SHARE / max(len(given), 1))
         count = round(MANOEUVRES * (1 - GIVEN_SHARE * bool(given)))
-        courses += [random_manoeuvre(random, limits, rates) for _ in range(count)]
-        fitted = body.model != Model.nominal(body.rig)
+        courses += [
+            random_manoeuvre(random, size * limits, rates)
+            for size in random.uniform(0.25, 1.0, count)
+        ]
+        fitted = body.model.fit is not None
         return cls(body, courses, FITTED_SPREAD if fitted else PRESET_SPREAD)
 
 
@@ -74,10 +85,16 @@ class Step(NamedTuple):
 
 class Arena:
     def __init__(
-        self, world: World, settings: TaskSettings, count: int, seed: Sequence[int]
+        self,
+        world: World,
+        settings: TaskSettings,
+        count: int,
+        seed: Sequence[int],
+        believed: Body | None = None,
     ) -> None:
+        """The feedback law is that of the `believed` body, if the policy has a model of its own."""
         body, courses, spread = world
-        self.follower = Follower(body, settings, count)
+        self.follower = Follower(believed or body, settings, count)
         distinct = dict.fromkeys(courses)
         self.follower.set_courses(list(distinct))
         numbers = {course: number for number, course in enumerate(distinct)}
@@ -92,7 +109,7 @@ class Arena:
             nominal = np.hstack([body.constants, np.zeros((len(body.constants), 2))]).ravel()
         elif isinstance(body, WheelBody):
             mover = wheel_mover(body_plant(body.plant))
-            nominal = np.array(body.constants + body.limits)
+            nominal = np.array(body.model.driven_constants(body.rig))
         else:
             nominal = np.array(flyer.FlyerParameters())
         self._move, self._solve = jit.kernel(mover), jit.kernel(joint_angles)
@@ -144,8 +161,9 @@ class Arena:
         agent, state, setpoints = follower.agents[index], self._states[index], ZERO
         agent["pose"], agent["rate"], state[:] = start, 0.0, 0.0
         if isinstance(body, ServoBody):
-            setpoints = self._solve(self._axes, start[:4])
-            state[0:12:4] = state[2:12:4] = setpoints
+            angles = self._solve(self._axes, start[:4])
+            state[0:12:4] = state[2:12:4] = angles
+            setpoints = tuple(angles[: len(body.constants)] / body.constants[:, GAIN])
         else:
             state[:4] = start[:4]
         if body.travels:
@@ -163,23 +181,31 @@ class Arena:
     def _restart(self, index: int) -> None:
         random, spread = self._random, self._spread
         factors = random.uniform(1 - spread, 1 + spread, len(self._nominal))
+        drawn = self._drawn[index]
+        drawn[:] = self._nominal * factors
         if isinstance(self._body, WheelBody):
-            # An error in a wheel's size scales its torque; the plant's units leave that in inertia.
-            gain, factors[:3] = factors[:3].copy(), 1.0
-            factors[3:6] /= gain
-            factors[-4:-1] /= gain
-        self._drawn[index] = self._nominal * factors
-        if isinstance(self._body, ServoBody):
-            joints = self._drawn[index, :-1].reshape(-1, 8)
-            joints[:, 6:] = random.uniform(*FLEX, (len(joints), 2))
+            # Setpoints are in nominal units, so a larger wheel shows as a lighter body.
+            gain = factors[CAPACITY:INERTIA]
+            for first in (MAX_TORQUE, CAPACITY, INERTIA):
+                drawn[first : first + 3] /= gain
+        elif isinstance(self._body, ServoBody):
+            joints = drawn[:-1].reshape(-1, JOINT_SIZE)
+            joints[:, GAIN] = self._body.constants[:, GAIN]
+            joints[:, -2:] = random.uniform(*FLEX, (len(joints), 2))
         share = random.random() if random.random() < RANDOM_STARTS else 0.0
         self.place(index, self._choices[random.integers(len(self._choices))], share)
         self._steps_left[index] = EPISODE_STEPS
 
 
-def trial(world: World, settings: TaskSettings, layers: tuple[Array, ...], seed: int) -> Outcome:
+def trial(
+    world: World,
+    settings: TaskSettings,
+    layers: tuple[Array, ...],
+    seed: int,
+    believed: Body | None = None,
+) -> Outcome:
     """How a policy does without noise. A seed gives every policy the same bodies and starts."""
-    arena = Arena(world, settings, TRIAL_BODIES, (seed, 1))
+    arena = Arena(world, settings, TRIAL_BODIES, (seed, 1), believed)
     steps = [arena.step(forward(layers, arena.observations)) for _ in range(EPISODE_STEPS)]
     rewards = np.mean([step.rewards for step in steps], axis=0)
     return Outcome(rewards, degrees(np.mean([step.misses for step in steps])))

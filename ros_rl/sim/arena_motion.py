@@ -8,26 +8,31 @@ from functools import cache
 from typing import Any
 
 from ros_rl import jit
-from ros_rl.estimation.history import replayer
+from ros_rl.estimation.history import SETPOINTS, replayer
 from ros_rl.geometry.rotation import IDENTITY, normalise
-from ros_rl.geometry.vector import ZERO, Array, Vec3, add, clip, clip_each, scale, subtract
+from ros_rl.geometry.vector import ZERO, Array, Vec3, clip
 from ros_rl.plants import flyer
-from ros_rl.plants.body import STATES, BodyPlant, body_step
+from ros_rl.plants.body import STATES, BodyPlant
 from ros_rl.plants.chain import Axes, platform_in_base, rate_in_body, toward_target
-from ros_rl.plants.servo import drive
+from ros_rl.plants.driven import PARAMETERS, setpoint_step
+from ros_rl.plants.geared import BACKLASH, CONSTANTS
+from ros_rl.plants.geared import step as geared_step
 
 FLEX = ((70.0, 0.1), (170.0, 0.5))
 """Least and most frequency (rad/s) and damping of a mount's flex, which no model file gives.
 
 Without it the actor learns to kick the servos in ways that only a rigid mount would take.
 """
+JOINT_SIZE = CONSTANTS + 2
 
 
 def _flexible_servo(state: Any, command: Any, parameters: Any, dt: float) -> Any:
     shaft, shaft_rate, angle, rate = state
-    play, frequency, damping = 0.5 * parameters[5], parameters[6], parameters[7]
+    play, frequency, damping = 0.5 * parameters[BACKLASH], parameters[-2], parameters[-1]
     for _ in range(2):
-        shaft, shaft_rate = drive(shaft, shaft_rate, command[0], parameters, 0.5 * dt)
+        shaft, shaft_rate = geared_step(
+            (shaft, shaft_rate, shaft, 0.0), command, parameters, 0.5 * dt
+        )[:2]
         strain = clip(angle, shaft - play, shaft + play) - angle
         rate += 0.5 * dt * frequency * (frequency * strain + 2.0 * damping * (shaft_rate - rate))
         angle += 0.5 * dt * rate
@@ -43,8 +48,11 @@ def move_servos(
 ) -> None:
     for index in range(len(agents)):
         state, delay = states[index], drawn[index, -1]
-        for j in range(drawn.shape[1] // 8):
-            joint, parameters = jit.load(state, 4 * j, 4, 1), jit.load(drawn[index], 8 * j, 8, 1)
+        for j in range(drawn.shape[1] // JOINT_SIZE):
+            joint, parameters = (
+                jit.load(state, 4 * j, 4, 1),
+                jit.load(drawn[index], JOINT_SIZE * j, JOINT_SIZE, 1),
+            )
             joint = _replay_servo(joint, parameters, history[index], j, -delay - period, -delay)
             jit.store(state, 4 * j, joint, 1)
         angles, rates = jit.load(state, 2, 3, 4), jit.load(state, 3, 3, 4)
@@ -54,25 +62,15 @@ def move_servos(
 
 @cache
 def wheel_mover(plant: BodyPlant) -> Callable[..., None]:
-    plant_step, count = body_step(plant), 6 + len(plant.PARAMETERS)
-
-    def step(state: Any, torque: Vec3, constants: Any, dt: float) -> Any:
-        """A motor that is weaker than its rating falls behind its setpoint, and catches up."""
-        wanted, limits = add(state[STATES:], scale(torque, dt)), constants[count:]
-        push = clip_each(
-            scale(subtract(wanted, state[7:STATES]), 1.0 / dt), scale(limits, -1.0), limits
-        )
-        return plant_step(state[:STATES], push, constants[:count], dt) + wanted
-
-    replay, states_size, constants_size = replayer(step, 3), STATES + 3, count + 3
+    replay, size = replayer(setpoint_step(plant), 3), PARAMETERS + len(plant.PARAMETERS)
 
     def move_wheels(
         agents: Array, history: Array, states: Array, drawn: Array, axes: Axes, period: float
     ) -> None:
         for index in range(len(agents)):
-            constants, delay = jit.load(drawn[index], 0, constants_size, 1), drawn[index, -1]
-            state = jit.load(states[index], 0, states_size, 1)
-            state = replay(state, constants, history[index], 0, -delay - period, -delay)
+            constants, delay = jit.load(drawn[index], 0, size, 1), drawn[index, -1]
+            state = jit.load(states[index], 0, STATES, 1)
+            state = replay(state, constants, history[index], SETPOINTS, -delay - period, -delay)
             jit.store(states[index], 0, state, 1)
             jit.store(agents[index]["pose"], 0, normalise(state[:4]), 1)
             jit.store(agents[index]["rate"], 0, state[4:7], 1)

@@ -17,7 +17,7 @@ from ros_rl.settings.weights import load_policy
 from ros_rl.sim.arena import PRESET_SPREAD, Arena, World
 from ros_rl.sim.evaluation import rms
 from ros_rl.sim.following import Gates
-from ros_rl.sim.warping import warped_distance
+from ros_rl.sim.warping import warp
 
 MANOEUVRES = ("straight", "turn", "loop", "barrel_roll", "ribbon")
 # A point of the path is passed within 45°, or 3.5 m, or a mix of the two.
@@ -38,7 +38,7 @@ class Flight:
     stopped = ""
 
     def scores(self) -> dict[str, float]:
-        angle, gap = warped_distance(self.poses, self.trajectory.poses, POSITION_WEIGHT)
+        angle, gap, _ = warp(self.poses, self.trajectory.poses, POSITION_WEIGHT)
         alike = np.abs((self.poses[:, :4] * self._targets()[:, :4]).sum(axis=1))
         errors_deg = np.degrees(2.0 * np.arccos(np.minimum(alike, 1.0)))
         median, worst = (1000 * np.percentile(self.step_s, [50, 99])).tolist()

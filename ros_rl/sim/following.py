@@ -13,18 +13,18 @@ from ros_rl.control.controller import Controller
 from ros_rl.geometry.reference import Reference
 from ros_rl.geometry.rotation import IDENTITY, Quat, angle_between, quat
 from ros_rl.geometry.trajectory import Pose, Trajectory, about_axes, as_angle, distance, pose
-from ros_rl.geometry.vector import ZERO, Array, clip
+from ros_rl.geometry.vector import ZERO, Array
 from ros_rl.settings.rig import Rig
 from ros_rl.sim.evaluation import Run, run
 from ros_rl.sim.hardware import Hardware, draw_hardware
 from ros_rl.sim.lockstep import Simulation
 from ros_rl.sim.scenarios import Cue, Scenario
-from ros_rl.sim.warping import MAX_POINTS, arc_lengths, resampled, warped_distance
+from ros_rl.sim.warping import MAX_POINTS, arc_lengths, resampled, warp
 
 # The unscored start, in which the rig is brought to the first pose.
 LEAD_IN_S, LEAD_IN_RATE = 1.5, radians(60.0)
 PASSING, ARRIVING = radians(10.0), radians(2.0)
-"""A point of the path is passed within the first angle, and its end is reached within the second."""
+"""A point of the path is passed within the first angle, and its end reached within the second."""
 SETTLED_S = 2.0
 TIME_LIMIT, SPARE_S = 4.0, 10.0
 """A run may take this many times the nominal time, and some seconds more."""
@@ -35,8 +35,8 @@ class Gates:
 
     def __init__(self, poses: Array, position_weight: float, tolerance: float) -> None:
         length = arc_lengths(poses, position_weight)[-1]
-        self._tolerance = min(tolerance, max(0.1 * length, ARRIVING))
-        count = min(ceil(8 * length / self._tolerance) + 1, 10 * MAX_POINTS)
+        self.tolerance = min(tolerance, max(0.1 * length, ARRIVING))
+        count = min(ceil(8 * length / self.tolerance) + 1, 10 * MAX_POINTS)
         self._gates = resampled(poses, position_weight, count)
         self._weight, self._passed = position_weight, 0
 
@@ -45,7 +45,7 @@ class Gates:
         return self._passed / len(self._gates)
 
     def visit(self, body: Pose) -> None:
-        while self.progress < 1.0 and self.gap(body, self._passed) <= self._tolerance:
+        while self.progress < 1.0 and self.gap(body, self._passed) <= self.tolerance:
             self._passed += 1
 
     def gap(self, body: Pose, gate: int = -1) -> float:
@@ -57,7 +57,7 @@ class Following:
     run: Run
     dtw_deg: float
     progress: float
-    """1 only if the whole path was passed in order, and its end reached."""
+    """The share of the path that it came near, in order. 1 also needs the end to be reached."""
     duration_s: float
     """Until the rig was at the end; the time limit, if it never was."""
 
@@ -113,10 +113,12 @@ def follow(
     scored = _from(run(simulation, controller, until=referee.is_over), start)
     flown = about_axes(Trajectory.of(scored.times, scored.attitudes).poses, rig.axes)
     arrived = referee.arrived_at < inf
+    matched = warp(flown, poses, tolerance=referee.gates.tolerance)
+    complete = arrived and referee.gates.progress == 1.0
     return Following(
         scored,
-        degrees(warped_distance(flown, poses)[0]),
-        clip(referee.gates.progress, 0.0, 1.0 if arrived else 0.99),
+        degrees(matched.angle),
+        1.0 if complete else min(matched.covered, 0.99),
         referee.arrived_at - start if arrived else limit_s,
     )
 

@@ -1,6 +1,7 @@
 """The dynamic-time-warping distance between two paths of poses. It ignores time."""
 
 from math import asin, ceil, inf, radians, sqrt
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,17 +29,25 @@ def resampled(poses: Array, position_weight: float, count: int) -> Array:
     return out
 
 
-def warped_distance(a: Array, b: Array, position_weight: float = 0.0) -> tuple[float, float]:
-    """The mean angle (rad) and gap (m) between matched points, both resampled by arc length."""
+class Warp(NamedTuple):
+    angle: float
+    """The mean between matched points, in rad."""
+    gap_m: float
+    covered: float
+    """The share of the second path's points that are matched within the tolerance."""
+
+
+def warp(a: Array, b: Array, position_weight: float = 0.0, tolerance: float = 0.0) -> Warp:
+    """Matches the paths in order, after resampling both by arc length."""
     length = max(arc_lengths(path, position_weight)[-1] for path in (a, b))
     count = min(ceil(length / SPACING) + 2, MAX_POINTS)
     a, b = resampled(a, position_weight, count), resampled(b, position_weight, count)
     band = count if count * count <= MAX_CELLS else MAX_CELLS // (2 * count)
-    rows = np.full((2, count + 1, 4), inf)
+    rows = np.full((2, count + 1, 5), inf)
     rows[0, 0] = 0.0
-    jit.kernel(_warp)(a, b, 0.5 * position_weight, band, rows)
-    _, angles, gaps, pairs = rows[count % 2, count].tolist()
-    return angles / pairs, gaps / pairs
+    jit.kernel(_warp)(a, b, 0.5 * position_weight, tolerance, band, rows)
+    _, angles, gaps, pairs, covered = rows[count % 2, count].tolist()
+    return Warp(angles / pairs, gaps / pairs, covered / count)
 
 
 def _sample(lengths: Array, poses: Array, marks: Array, out: Array) -> None:
@@ -46,8 +55,8 @@ def _sample(lengths: Array, poses: Array, marks: Array, out: Array) -> None:
         jit.store(out, 7 * row, pose_at(lengths, poses, marks[row]), 1)
 
 
-def _warp(a: Array, b: Array, weight: float, band: int, rows: Array) -> None:
-    """Each cell keeps its best path's cost, summed angle, summed gap and number of pairs."""
+def _warp(a: Array, b: Array, weight: float, tolerance: float, band: int, rows: Array) -> None:
+    """Each cell keeps its best path's cost, summed angle, summed gap, pairs and points covered."""
     for i in range(1, len(a) + 1):
         above, row = rows[(i - 1) % 2], rows[i % 2]
         first = max(i - band, 1)
@@ -58,10 +67,12 @@ def _warp(a: Array, b: Array, weight: float, band: int, rows: Array) -> None:
             cosine = w * q[0] + x * q[1] + y * q[2] + z * q[3]
             angle = 2.0 * asin(sqrt(max(1.0 - cosine * cosine, 0.0)))
             gap = sqrt((px - q[4]) ** 2 + (py - q[5]) ** 2 + (pz - q[6]) ** 2)
-            best = jit.load(above, 4 * (j - 1), 4, 1)
-            if above[j, 0] < best[0]:
-                best = jit.load(above, 4 * j, 4, 1)
+            apart = sqrt(angle * angle + weight * gap * gap)
+            best, new_point = jit.load(above, 5 * (j - 1), 5, 1), True
             if row[j - 1, 0] < best[0]:
-                best = jit.load(row, 4 * (j - 1), 4, 1)
-            cost = best[0] + sqrt(angle * angle + weight * gap * gap)
-            jit.store(row, 4 * j, (cost, best[1] + angle, best[2] + gap, best[3] + 1.0), 1)
+                best = jit.load(row, 5 * (j - 1), 5, 1)
+            if above[j, 0] < best[0]:
+                best, new_point = jit.load(above, 5 * j, 5, 1), False
+            covered = best[4] + (new_point and apart <= tolerance)
+            sums = (best[0] + apart, best[1] + angle, best[2] + gap, best[3] + 1.0, covered)
+            jit.store(row, 5 * j, sums, 1)

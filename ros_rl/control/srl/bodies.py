@@ -9,16 +9,15 @@ from ros_rl import jit
 from ros_rl.control.srl import laws
 from ros_rl.errors import UserError
 from ros_rl.geometry.rotation import inverse, multiply, quat
-from ros_rl.geometry.vector import ZERO, Array, vec3
+from ros_rl.geometry.vector import ZERO, Array, times, vec3
 from ros_rl.link.wiring import Floats, travels
 from ros_rl.plants import flyer
 from ros_rl.plants.chain import platform_in_base
+from ros_rl.plants.geared import GAIN
 from ros_rl.plants.registry import body_plant
 from ros_rl.settings.model import Model
 from ros_rl.settings.rig import Rig
 from ros_rl.settings.srl import LearnerSettings, SrlSettings, TaskSettings
-
-DECISIONS_A_HORIZON = 5
 
 
 class Body(ABC):
@@ -34,16 +33,17 @@ class Body(ABC):
     """How far ahead the actor must see: about the time to stop from full speed, and more."""
     top_rate: float
     top_acceleration: float
+    decisions_a_horizon = 5
     top_speed = 1.0
     controls = 3
     travels = False
 
     @property
     def frames_a_decision(self) -> int:
-        return max(int(self.horizon_s / DECISIONS_A_HORIZON / self.period_s + 0.4), 1)
+        return max(int(self.horizon_s / self.decisions_a_horizon / self.period_s + 0.4), 1)
 
     def empty_history(self, count: int) -> Array:
-        rows = ceil(1.5 * self.delay_s / self.period_s) + 4
+        rows = ceil(2.0 * self.delay_s / self.period_s) + 4
         history = np.zeros((count, rows, 7))
         history[:, :, 0] = np.arange(-rows, 0) * self.period_s
         return history
@@ -78,11 +78,13 @@ class WheelBody(RigBody):
         assert rig.body
         self.columns = rig.axes
         wheels = [rig.wheels[rig.axes.index(axis)] for axis in range(3)]
-        self.limits = vec3([wheel.max_torque_nm for wheel in wheels])
-        self.tolerance = 0.05 * min(self.limits)
+        rated = [wheel.max_torque_nm for wheel in wheels]
+        # Asking a motor for more than it really gives only leaves it behind its setpoint.
+        self.limits = vec3(np.minimum(rated, model.driven_constants(rig)[:3]).tolist())
+        self.tolerance = 0.05 * min(rated)
         self.constants = model.body_constants(rig)
         inertia = np.array(rig.body.inertia_kg_m2)
-        self.top_acceleration = float(min(self.limits / inertia))
+        self.top_acceleration = float(min(rated / inertia))
         self.top_rate = float(min([wheel.capacity_nms for wheel in wheels] / inertia))
         self.horizon_s = min(max(1.5 * self.top_rate / self.top_acceleration, 0.2), 1.5)
         # A weaker rig, or a slower link, needs a softer loop.
@@ -103,11 +105,14 @@ class WheelBody(RigBody):
 class ServoBody(RigBody):
     GAINS = (1.0, 1.3, 0.7, 0.05)
     tolerance = radians(0.2)
+    # Quicker changes of pace or control shake the gear train.
+    decisions_a_horizon = 3
 
     def __init__(self, rig: Rig, model: Model) -> None:
         super().__init__(rig, model)
         self.columns = tuple(range(len(rig.servos)))
-        self.constants = np.array([model.servos[each.axis].parameters() for each in rig.servos])
+        self.constants = np.array([model.geared_constants(each.axis) for each in rig.servos])
+        self._servo_gains = vec3(self.constants[:, GAIN].tolist() + [1.0] * 2)
         self.limits = np.array(travels(rig))
         nominal = np.min([each.dynamics.parameters() for each in rig.servos], axis=0).tolist()
         frequency, _, rate, self.top_acceleration = nominal[:4]
@@ -118,10 +123,11 @@ class ServoBody(RigBody):
 
     def settle(self, agent: np.void, rows: Array, setpoints: Floats) -> None:
         super().settle(agent, rows, setpoints)
-        angles = vec3(setpoints + ZERO)
-        rows[:, 1:] = angles + angles
+        commands = vec3(setpoints + ZERO)
+        rows[:, 1:] = commands + commands
+        angles = times(commands, self._servo_gains)
         base = multiply(quat(agent["pose"].tolist()), inverse(platform_in_base(self.axes, angles)))
-        agent["memory"] = [part for angle in angles for part in (angle, 0.0, angle)] + list(base)
+        agent["memory"] = [part for angle in angles for part in (angle, 0.0) * 2] + list(base)
 
     def steer(self, agents: Array, history: Array) -> None:
         self._law(
@@ -158,7 +164,7 @@ class FlyerBody(Body):
             max_shift_m=0.7,
             authority=0.3,
         )
-        self.settings = SrlSettings(task=task, learner=LearnerSettings())
+        self.settings = SrlSettings(task=task, learner=LearnerSettings(discount=0.9))
         self._law = jit.kernel(laws.steer_flyer)
 
     def steer(self, agents: Array, history: Array) -> None:

@@ -36,7 +36,7 @@ from ros_rl.geometry.vector import (
     vec3,
 )
 from ros_rl.jit import load, store
-from ros_rl.plants import flyer, servo
+from ros_rl.plants import flyer, geared
 from ros_rl.plants.body import BodyPlant, body_step
 from ros_rl.plants.chain import (
     Axes,
@@ -47,13 +47,14 @@ from ros_rl.plants.chain import (
     toward_target,
 )
 from ros_rl.plants.flyer import air_force
+from ros_rl.plants.geared import CONSTANTS, GAIN
 
-BASE = 9
+BASE = 12
 """In a servo law's memory, the base's attitude follows the three joints' states."""
 CATCH_UP = 0.35
 """rad. A law pulls no harder for a larger error than this."""
 
-_replay_servo = replayer(servo.step, 1)
+_replay_servo = replayer(geared.step, 1)
 _replay_flyer = replayer(flyer.step, 4)
 
 
@@ -134,16 +135,16 @@ def steer_servos(
         agent, rows = agents[index], history[index]
         memory = agent["memory"]
         for j in range(count):
-            parameters, state = load(constants, 6 * j, 6, 1), load(memory, 3 * j, 3, 1)
+            parameters, state = load(constants[j], 0, CONSTANTS, 1), load(memory, 4 * j, 4, 1)
             state = _replay_servo(state, parameters, rows, j, -delay - period, -delay)
-            store(memory, 3 * j, state, 1)
-        angles, attitude = load(memory, 2, 3, 3), quat(agent["pose"])
+            store(memory, 4 * j, state, 1)
+        angles, attitude = load(memory, 2, 3, 4), quat(agent["pose"])
         seen = multiply(attitude, inverse(platform_in_base(axes, angles)))
         base = normalise(slerp(load(memory, BASE, 4, 1), seen, period / (period + base_s)))
         store(memory, BASE, base, 1)
         free = free_direction(axes, attitude)
         unexplained = subtract(
-            vec3(agent["rate"]), rate_in_body(axes, angles, load(memory, 1, 3, 3))
+            vec3(agent["rate"]), rate_in_body(axes, angles, load(memory, 1, 3, 4))
         )
         surplus = joint_motion(axes, angles, unexplained, free)
 
@@ -154,8 +155,8 @@ def steer_servos(
         changes = joint_motion(axes, goals, vec3(agent["goal_acceleration"]), free)
         added = joint_motion(axes, goals, scale(vec3(agent["action"]), reach), free)
         for j in range(count):
-            parameters, state = load(constants, 6 * j, 6, 1), load(memory, 3 * j, 3, 1)
-            _, rate, angle = _replay_servo(state, parameters, rows, j, -delay, 0.0)
+            parameters, state = load(constants[j], 0, CONSTANTS, 1), load(memory, 4 * j, 4, 1)
+            _, rate, angle, _ = _replay_servo(state, parameters, rows, j, -delay, 0.0)
             frequency, lag = parameters[0], 2.0 * parameters[1] / parameters[0]
             play = 0.5 * parameters[5] * clip(rates[j] * 10.0, -1.0, 1.0)
             fed = (lag + 0.5 * period) * rates[j] + changes[j] / frequency**2 + play
@@ -163,7 +164,8 @@ def steer_servos(
             feedback = stiffness * (goals[j] - angle) + damping * lacking / frequency
             low, high, slew = travels[j, 0], travels[j, 1], travels[j, 3]
             last = rows[-1, 1 + j]
-            command = clip(goals[j] + fed + feedback + added[j], last - slew, last + slew)
+            wanted = (goals[j] + fed + feedback + added[j]) / parameters[GAIN]
+            command = clip(wanted, last - slew, last + slew)
             agent["command"][j] = clip(command, low, high)
             agent["felt"][j] = 2.0 * angle / (high - low)
             agent["felt"][3 + j] = (agent["command"][j] - angle) / (3.0 * reach)

@@ -28,10 +28,10 @@ def random_manoeuvre(
     random: np.random.Generator, limits: Array, rates: tuple[float, float]
 ) -> Trajectory:
     """It starts and ends level. Its legs turn at about one rate, drawn from `rates`."""
-    angles, size = np.zeros((LEGS + 1, 3)), random.uniform(0.3, 1.0)
+    angles = np.zeros((LEGS + 1, 3))
     for leg in range(1, LEGS):
         moved = random.random(3) < 0.55
-        angles[leg] = np.where(moved, size * random.uniform(-limits, limits), angles[leg - 1])
+        angles[leg] = np.where(moved, random.uniform(-limits, limits), angles[leg - 1])
     speeds = random.uniform(*rates) * random.uniform(0.8, 1.2, LEGS)
     lengths = np.maximum(np.linalg.norm(np.diff(angles, axis=0), axis=1), radians(10.0))
     times = np.concatenate([[0.0], np.cumsum(lengths / speeds)])

@@ -1,10 +1,16 @@
 """Builds the `actor` controller from a policy file."""
 
+import os
+import re
 from dataclasses import replace
+from pathlib import Path
 
 from ros_rl.control.catalog import Choice
 from ros_rl.control.controller import Controller
+from ros_rl.control.gaussian.storage import home_path as gaussian_home_path
+from ros_rl.control.gaussian.storage import is_shipped
 from ros_rl.control.srl.actor import Actor
+from ros_rl.control.srl.apprentice import Apprentice
 from ros_rl.control.srl.bodies import body_of
 from ros_rl.control.srl.network import KIND, Policy
 from ros_rl.settings.model import Model
@@ -12,12 +18,41 @@ from ros_rl.settings.rig import Rig
 from ros_rl.settings.weights import load_policy
 
 
-def load_actor(rig: Rig, model: Model, path: str) -> Policy:
-    """The file's policy, or else the preset's. A model that the user names replaces its own."""
-    body = body_of(rig, model)
-    policy = Policy.checked(load_policy(KIND, rig, path), body)
-    return policy if model == Model.nominal(rig) else replace(policy, model=model)
+def load_actor(rig: Rig, model: Model, path: str | Path | None) -> Policy:
+    """The file's policy, or else the preset's.
+
+    A model that the user names replaces the policy's own, unless that was refitted on the rig.
+    """
+    policy = Policy.checked(load_policy(KIND, rig, path), body_of(rig, model))
+    if policy.version or model == Model.nominal(rig):
+        return policy
+    return replace(policy, model=model)
+
+
+def saving_path(rig: Rig, named: str) -> Path:
+    """Where live training keeps its policy: the named file, but never over a preset's."""
+    path = Path(named).expanduser()
+    return path if named and not is_shipped(path) else home_path(KIND, rig)
+
+
+def starting_policy(rig: Rig, model: Model, named: str) -> Policy:
+    """What live training carries on from. A file that is yet to be made starts as the preset's."""
+    path = saving_path(rig, named)
+    if named and is_shipped(Path(named).expanduser()):
+        return load_actor(rig, model, named)
+    return load_actor(rig, model, path if os.path.lexists(path) else None)
 
 
 def build(rig: Rig, model: Model, choice: Choice) -> Controller:
-    return Actor(rig, model, load_actor(rig, model, choice.policy))
+    policy = (starting_policy if choice.train else load_actor)(rig, model, choice.policy)
+    if not (choice.live or choice.train):
+        return Actor(rig, model, policy)
+    apprentice = Apprentice(rig, model, policy, choice.seed)
+    apprentice.learn(choice.train)
+    return apprentice
+
+
+def home_path(kind: str, rig: Rig) -> Path:
+    return gaussian_home_path(rig).with_name(
+        f"{kind}_{re.sub(r'[^A-Za-z0-9_-]', '_', rig.name)[:50]}.safetensors"
+    )

@@ -61,7 +61,7 @@ AGENT = _record(
     goal_acceleration=3,
     goal_velocity=3,
     goal_force=3,
-    memory=13,  # The feedback law's own.
+    memory=16,  # The feedback law's own.
     felt=6,  # What the law adds to the observation.
     command=4,
 )
@@ -123,7 +123,9 @@ def reward_for(
         # Error must cost even without progress, and may outweigh it. Otherwise the agent flails
         # while the subgoal rests, and races through whatever it cannot do exactly.
         exposure_s = max(gained_s, 0.5 * rules["period_s"])
-        paid_s = gained_s - exposure_s * min(miss / rules["error_scale"], 2.0)
+        paid_s = min(gained_s, rules["period_s"]) - exposure_s * min(
+            miss / rules["error_scale"], 2.0
+        )
     return (paid_s if cleared else min(paid_s, 0.0)) / rules["decision_s"]
 
 
@@ -215,7 +217,7 @@ def observe(agents: Array, all_rules: Array, times: Array, poses: Array, out: Ar
     """The body's state, σ and the stretch ahead, in the body's frame and scaled to about ±1."""
     rules = all_rules[0]
     horizon, per_rate = rules["horizon_s"], 1.0 / rules["top_rate"]
-    per_error, per_speed = 0.5 / rules["error_scale"], 1.0 / rules["top_speed"]
+    per_error, per_speed = 10.0 / as_angle(rules["failure"]), 1.0 / rules["top_speed"]
     travels = out.shape[1] > ATTITUDE_FEATURES
     for index in range(len(agents)):
         agent, row = agents[index], out[index]

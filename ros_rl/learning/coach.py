@@ -1,0 +1,249 @@
+"""The whole `trainer` node but for ROS: refit, train, gate, watch on the rig, and roll back."""
+
+import zlib
+from collections import deque
+from contextlib import suppress
+from dataclasses import replace
+from math import sqrt
+from pathlib import Path
+
+import numpy as np
+from pydantic import ValidationError
+
+from ros_rl.control.srl.actor import PRACTICE_SLOTS
+from ros_rl.control.srl.apprentice import is_plausible
+from ros_rl.control.srl.bodies import body_of
+from ros_rl.control.srl.network import KIND, Policy
+from ros_rl.errors import UserError
+from ros_rl.estimation.fitting import fit_model
+from ros_rl.estimation.recording import Recording
+from ros_rl.estimation.sample import Sample
+from ros_rl.geometry.vector import Array
+from ros_rl.learning.checkpoint import (
+    checkpoint_path,
+    read_checkpoint,
+    refill,
+    restore,
+    rows_of,
+    write_checkpoint,
+)
+from ros_rl.learning.experience import Experience
+from ros_rl.learning.training import Training
+from ros_rl.safety.mode import Applied
+from ros_rl.settings.model import Model
+from ros_rl.settings.rig import Rig
+from ros_rl.settings.weights import Weights, from_bytes, to_bytes, write_weights
+from ros_rl.sim.arena import World, trial
+
+RECORDING_S = 45.0
+MAX_WAITING_STEPS = 20_000
+REFIT_AGAIN_S = 5.0
+LIVE_REUSE = 40
+"""A batch gets one live row for this many stored, so that a few are not learned by heart."""
+# In reward a step: what a policy must gain in simulation, and may seem to lose on the rig.
+LEAST_GAIN, RIG_NOISE = 0.005, 0.04
+PLAINLY_WORSE, PLAINLY_AFTER_S = 0.4, 2.0
+
+
+class Coach:
+    """Any thread may append to `steps`, `samples` and `applied`. One thread calls `work`."""
+
+    def __init__(self, rig: Rig, model: Model, policy: Policy, path: Path, seed: int) -> None:
+        """Kept policies are written to `path`, and the checkpoint lies beside it."""
+        self.steps: deque[Array] = deque(maxlen=MAX_WAITING_STEPS)
+        self.samples: deque[Sample] = deque(maxlen=round(RECORDING_S / rig.period_s))
+        self.applied: deque[Applied] = deque(maxlen=round(2 * RECORDING_S / rig.period_s))
+        self.present = self.proven = policy
+        """The policy for the rig, and the last that did well there. On probation they differ."""
+        self.published: bytes | None = None
+        self.accepted = self.rejected = self.rollbacks = self.resumed_at = 0
+        self.activity, self.warning = "waiting for the policy to fly", ""
+        self._rig, self._given, self._path, self._seed = rig, model, path, seed
+        self._settings = rig.srl.live
+        self._body = body = body_of(rig, policy.model or model)
+        learner = rig.srl.learner.model_copy(update={"hidden": policy.layers[1].size})
+        settings = rig.srl.model_copy(update={"task": policy.task, "learner": learner})
+        self.training = Training(World.of(body, [], seed), settings, seed)
+        self.training.start_from(policy.layers)
+        self.experience = Experience(*self.training.sizes, body.frames_a_decision * rig.period_s)
+        self._refit_at = self._settings.experience_s
+        self._train_until, self._gate_due = self.training.critic_only_until, False
+        self._on_disk, self._unsaved = _fingerprint(policy), ""
+        if checkpoint_path(path).exists():
+            self._resume(read_checkpoint(checkpoint_path(path), body))
+
+    def work(self) -> bool:
+        """One piece of work. False if there is none until the rig has flown more."""
+        while self.steps:
+            self.experience.add(self.steps.popleft())
+        self._watch_probation()
+        live, learner = self.experience.replay, self.training.learner
+        if self.experience.version is None:
+            return False
+        if learner.updates < self._train_until:
+            self.activity = "training"
+            most = round(self._settings.live_share * learner.settings.batch)
+            self.training.round(live, min(most, len(live) // LIVE_REUSE + 1))
+            if learner.updates >= self._train_until:
+                self.save()
+        elif self.present is not self.proven:
+            self.activity = f"policy {self.present.version} is on probation"
+            return False
+        elif self.experience.version != self.present.version:
+            self.activity = f"waiting for the rig to run policy {self.present.version}"
+            return False
+        elif self._gate_due:
+            self._gate()
+        elif self.experience.flown_s >= self._refit_at:
+            self._refit()
+        else:
+            self.activity = "gathering experience"
+            return False
+        return True
+
+    def report(self) -> dict[str, object]:
+        fit = self._body.model.fit
+        return {
+            "transitions": len(self.experience.replay),
+            "malformed steps": self.experience.malformed,
+            "updates": self.training.learner.updates,
+            "resumed at update": self.resumed_at,
+            "policy version": self.present.version,
+            "accepted": self.accepted,
+            "rejected": self.rejected,
+            "rollbacks": self.rollbacks,
+            "model error": f"{fit.error:g} (was {fit.error_before:g})" if fit else "not fitted",
+            **({"saved to": self._path} if self.proven.version else {}),
+            "warning": self._unsaved or self.warning,
+        }
+
+    def save(self) -> None:
+        """The checkpoint, then the policy, so that a kill between them loses neither."""
+        records = [self.experience.records[each.version] for each in (self.present, self.proven)]
+        extra = {
+            "present": np.frombuffer(self._encoded(self.present), np.uint8),
+            "proven": np.frombuffer(self._encoded(self.proven), np.uint8),
+            "live": self.experience.replay.rows(),
+            "records": np.array(records),
+            "tally": np.array(
+                [self.accepted, self.rejected, self.rollbacks, self._train_until, self._gate_due]
+            ),
+        }
+        follows = [self._on_disk, _fingerprint(self.proven)]
+        notes = {"model": self._body.model.model_dump(mode="json"), "follows": follows}
+        try:
+            with suppress(OSError):  # Writing then names the cause.
+                self._path.parent.mkdir(parents=True, exist_ok=True)
+            write_checkpoint(checkpoint_path(self._path), self.training, extra, notes)
+            if self.proven.version:
+                write_weights(self._path, self.proven.weights(self._body))
+            self._on_disk, self._unsaved = follows[1], ""
+        except UserError as error:
+            self._unsaved = f"nothing is being saved: {error}"
+
+    def _refit(self) -> None:
+        self.activity = "refitting the model"
+        recording = Recording.of(self.samples.copy(), self.applied.copy())
+        try:
+            body = body_of(self._rig, fit_model(self._rig, recording, self._given))
+            if not is_plausible(body, self._given):
+                raise UserError("the fit is far from the rig file; run `ros-rl identify`")
+        except UserError as error:
+            self.warning = f"cannot refit the model: {error}"
+            self._refit_at = self.experience.flown_s + REFIT_AGAIN_S
+            return
+        self._body = body
+        self.warning = "" if self.warning.startswith("cannot refit") else self.warning
+        self._refit_at = self.experience.flown_s + self._settings.experience_s
+        self.training.move_to(World.of(body, [], self._seed))
+        self._train_until = self.training.learner.updates + self._settings.updates
+        self._gate_due = True
+
+    def _gate(self) -> None:
+        """Both policies fly the same starts on the refitted model, each with its own law."""
+        self._gate_due = False
+        present, layers, world = self.present, self.training.snapshot(), self.training.world
+        seed = self._seed + self.training.learner.updates
+        believed = body_of(self._rig, present.model or self._given)
+        new = trial(world, present.task, layers, seed)
+        old = trial(world, present.task, present.layers, seed, believed)
+        gains = new.rewards - old.rewards
+        if gains.mean() > max(LEAST_GAIN, 2.0 * gains.std() / sqrt(len(gains))):
+            self.accepted += 1
+            self._publish(Policy(layers, present.task, self._body.model))
+        else:
+            self.rejected += 1
+            # There is little left to gain, so look less often.
+            self._refit_at += self._settings.experience_s
+        self.save()
+
+    def _watch_probation(self) -> None:
+        if self.present is self.proven:
+            return
+        version = self.present.version
+        new, old, seconds = self.experience.compare(version, self.proven.version)
+        over = seconds >= self._settings.probation_s
+        if new < old - (RIG_NOISE if over else PLAINLY_WORSE) and seconds >= PLAINLY_AFTER_S:
+            self.rollbacks += 1
+            self.warning = (
+                f"rolled back policy {version}: on the rig it earned {new:.2f} a step, "
+                f"against {old:.2f} before"
+            )
+            record = self.experience.records[self.proven.version]
+            self._publish(self.proven)
+            self.proven, self.experience.records[self.present.version] = self.present, record
+            self.training.learner.start_from(self.proven.layers)
+            self._refit_at = self.experience.flown_s + self._settings.experience_s
+            self._gate_due = False
+        elif over:
+            self.proven, self.warning = self.present, ""
+        else:
+            return
+        self.save()
+
+    def _publish(self, policy: Policy) -> None:
+        self.present = replace(policy, version=self.present.version + 1)
+        self.experience.records.pop(self.present.version, None)
+        self.published = self._encoded(self.present)
+
+    def _encoded(self, policy: Policy) -> bytes:
+        return to_bytes(policy.weights(self._body))
+
+    def _resume(self, checkpoint: Weights) -> None:
+        """Unless the policy file has since been replaced by one from elsewhere."""
+        notes = checkpoint.label.notes
+        if self._on_disk not in notes.get("follows", ()):
+            return
+        restore(self.training, checkpoint)
+        refill(self.experience.replay, checkpoint, "live")
+        present, proven = (
+            Policy.checked(
+                from_bytes(
+                    rows_of(checkpoint, name, 1).tobytes(), KIND, self._rig, checkpoint.source
+                ),
+                self._body,
+            )
+            for name in ("present", "proven")
+        )
+        self.present, self.proven = (
+            present,
+            present if present.version == proven.version else proven,
+        )
+        records = checkpoint.array("records", (2, 2, PRACTICE_SLOTS))
+        for each, record in zip((present, proven), records, strict=True):
+            self.experience.records[each.version] = record.copy()
+        *counts, self._train_until, gate_due = checkpoint.array("tally", (5,)).tolist()
+        self.accepted, self.rejected, self.rollbacks = counts
+        self._gate_due = bool(gate_due)
+        try:
+            self._body = body_of(self._rig, Model.model_validate(notes.get("model")))
+        except ValidationError:
+            raise checkpoint.misfit("its model is not one that this ros_rl reads") from None
+        self.training.move_to(World.of(self._body, [], self._seed))
+        self.resumed_at = self.training.learner.updates
+        if self.accepted:
+            self.published = self._encoded(present)
+
+
+def _fingerprint(policy: Policy) -> int:
+    return zlib.crc32(b"".join(layer.tobytes() for layer in policy.layers))

@@ -1,0 +1,81 @@
+"""The `trainer` node: learns from the live rig, in its own process. Control never waits for it."""
+
+import os
+import time
+from array import array
+from math import isfinite
+
+import numpy as np
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import Imu, JointState
+from std_msgs.msg import Float64MultiArray, UInt8MultiArray
+
+from ros_rl.control.srl.policy import saving_path, starting_policy
+from ros_rl.learning import require_torch
+from ros_rl.nodes import messages
+from ros_rl.nodes.inbox import Inbox
+from ros_rl.nodes.parameters import declare_rig, graph_option
+from ros_rl.nodes.shell import OK, WARN, Shell, Status
+from ros_rl.settings.model import load_model
+
+# Best effort, so that a stalled trainer never holds up a publisher; deep, for when it is starved.
+PATIENT = QoSProfile(depth=500, reliability=ReliabilityPolicy.BEST_EFFORT)
+IDLE_S = 0.1
+
+
+class TrainerNode(Shell):
+    def __init__(self) -> None:
+        super().__init__("trainer")
+        from ros_rl.learning.coach import Coach
+
+        self._rig = rig = declare_rig(self, ("link", "srl"))
+        self.hardware_id = rig.name
+        model = load_model(rig, graph_option(self, "model"))
+        named, seed = graph_option(self, "policy"), graph_option(self, "seed")
+        path = saving_path(rig, named)
+        self._coach = Coach(rig, model, starting_policy(rig, model, named), path, seed)
+        self.get_logger().info(f"policies that prove themselves on the rig are saved to {path}")
+        self._sent: bytes | None = None
+        self._weights = self.create_publisher(UInt8MultiArray, "policy/weights", messages.LATCHED)
+        inbox = Inbox(self)
+        inbox.subscribe(Float64MultiArray, "policy/step", self._on_step, PATIENT)
+        inbox.subscribe(JointState, "command/applied", self._on_applied, PATIENT)
+        inbox.subscribe(Imu, "imu/data", self._on_sample, PATIENT)
+        self.loops += [self._work, inbox.handle]
+
+    def status(self) -> Status:
+        report = self._coach.report()
+        warning = str(report.pop("warning"))
+        report["activity"] = self._coach.activity
+        return WARN if warning else OK, warning or self._coach.activity, report
+
+    def close(self) -> None:
+        if self._coach.experience.version is not None:
+            self._coach.save()
+
+    def _work(self) -> None:
+        busy = self._coach.work()
+        if (published := self._coach.published) is not self._sent and published:
+            self._sent = published
+            self._weights.publish(UInt8MultiArray(data=array("B", published)))
+        if not busy:
+            time.sleep(IDLE_S)
+
+    def _on_step(self, message: Float64MultiArray) -> None:
+        self._coach.steps.append(np.asarray(message.data))
+
+    def _on_applied(self, message: JointState) -> None:
+        if applied := messages.read_applied(message, self._rig):
+            self._coach.applied.append(applied)
+
+    def _on_sample(self, message: Imu) -> None:
+        sample = messages.read_sample(message)
+        if isfinite(sum(sample.attitude + sample.rate)):
+            self._coach.samples.append(sample)
+
+
+def create() -> TrainerNode:
+    require_torch()
+    # On a small board it shares cores with the control loop, which must always win them.
+    os.nice(19)
+    return TrainerNode()
