@@ -1,10 +1,20 @@
-"""Maps a device's clock onto the host's."""
+"""When each sample was taken, on the host's clock."""
 
 from collections import deque
+from math import inf
+from statistics import median
 
 WINDOW_S = 0.5
-WINDOWS = 40
+# A lateness that outlasts this many windows is the new normal, and not a stall.
+ANCHOR_WINDOWS = 3
+SLOPES = 40
 MAX_RATE_ERROR = 0.06
+
+GAP_S = 0.1
+PERIOD_SAMPLES = 400
+CREEP = 0.05
+
+Point = tuple[float, float]
 
 
 class DeviceClock:
@@ -13,37 +23,59 @@ class DeviceClock:
     def __init__(self) -> None:
         self.rate = 1.0
         """Host seconds in one device second."""
-        self._anchor: tuple[float, float] | None = None
-        self._earliest: tuple[float, float] | None = None
-        self._history: deque[tuple[float, float]] = deque(maxlen=WINDOWS)
-        self._window_end = 0.0
+        self._anchor: Point | None = None
+        self._earliest: Point | None = None
+        self._recent: deque[Point] = deque(maxlen=ANCHOR_WINDOWS)
+        self._slopes: deque[float] = deque(maxlen=SLOPES)
+        self._window_end = self._stamp = -inf
 
-    def host_time(self, device_time: float, arrival: float) -> float:
-        """When this sample would have arrived, had it not waited anywhere."""
+    def host_time(self, device_time: float, arrival: float, transit: float = 0.0) -> float:
+        """When this sample was taken, if the quickest take `transit` to come. It always rises."""
         point = (device_time, arrival)
-        if self._anchor is None:
-            self._window_end = device_time + WINDOW_S
-        if self._anchor is None or self._lateness(point, self._anchor) < 0:
-            self._anchor = point
-        if self._earliest is None or self._lateness(point, self._earliest) < 0:
+        # Windows run on the host's clock, so that the whole backlog of a stall falls into one.
+        if arrival >= self._window_end:
+            if self._earliest:
+                self._close_window(self._earliest)
+            self._earliest, self._window_end = None, arrival + WINDOW_S
+        offset = self._offset(point)
+        if self._earliest is None or offset < self._offset(self._earliest):
             self._earliest = point
-        if device_time >= self._window_end:
-            self._close_window(self._earliest, self._anchor)
-            self._earliest, self._window_end = None, device_time + WINDOW_S
-        return min(self._anchor[1] + self.rate * (device_time - self._anchor[0]), arrival)
+        if self._anchor is None or offset < self._offset(self._anchor):
+            self._anchor = point
+        due = self._offset(self._anchor) + self.rate * device_time
+        self._stamp = max(due - transit, self._stamp + 1e-6)
+        return self._stamp
 
-    def _lateness(self, point: tuple[float, float], origin: tuple[float, float]) -> float:
-        return point[1] - origin[1] - self.rate * (point[0] - origin[0])
+    def _offset(self, point: Point) -> float:
+        return point[1] - self.rate * point[0]
 
-    def _close_window(self, earliest: tuple[float, float], anchor: tuple[float, float]) -> None:
-        # A whole window that is later than any clock error explains was a stall of the host.
-        lateness = self._lateness(earliest, anchor)
-        allowance = MAX_RATE_ERROR * (earliest[0] - anchor[0]) / (1 + len(self._history))
-        if lateness > allowance + 0.001:
-            return
-        self._anchor = earliest
-        self._history.append(earliest)
-        oldest = self._history[0]
-        if earliest[0] - oldest[0] >= WINDOW_S:
-            slope = (earliest[1] - oldest[1]) / (earliest[0] - oldest[0])
-            self.rate = min(max(slope, 1 - MAX_RATE_ERROR), 1 + MAX_RATE_ERROR)
+    def _close_window(self, earliest: Point) -> None:
+        if self._recent and (span := earliest[0] - self._recent[0][0]) >= 0.5 * WINDOW_S:
+            # The median is blind to the few slopes that span a step of the latency.
+            slope = (earliest[1] - self._recent[0][1]) / span
+            if abs(slope - 1.0) <= MAX_RATE_ERROR:
+                self._slopes.append(slope)
+                self.rate = median(self._slopes)
+        self._recent.append(earliest)
+        self._anchor = min(self._recent, key=self._offset)
+
+
+class ArrivalClock:
+    """For samples that carry no time: spreads them evenly, and follows the earliest arrivals."""
+
+    def __init__(self, period_s: float, now: float) -> None:
+        self.period_s = period_s
+        self._stamp = self._arrival = now
+
+    def stamps(self, now: float, count: int) -> list[tuple[float, float]]:
+        """The time and the interval of each of `count` samples that have just come together."""
+        start, due = self._stamp, self._stamp + count * self.period_s
+        if now - due > max(GAP_S, 2 * self.period_s):
+            start, end = now - count * self.period_s, now
+        else:
+            end = now if now < due else due + min(CREEP * count, 1.0) * (now - due)
+            surplus = now - self._arrival - count * self.period_s
+            self.period_s += surplus / max(PERIOD_SAMPLES, 2 * count)
+        step = max((end - start) / count, 1e-6)
+        self._stamp, self._arrival = start + count * step, now
+        return [(start + (index + 1) * step, step) for index in range(count)]

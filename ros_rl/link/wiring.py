@@ -56,7 +56,7 @@ class Wiring:
             gain * TICKS_PER_US * (-1 if joint.reversed else 1)
             for gain, joint in zip(us_per_unit, rig.joints, strict=True)
         ]
-        self._width = max(CHANNELS, max(self.channels) + 1)
+        self._width = max(CHANNELS, max(self.channels, default=0) + 1)
 
     def pulses(self, setpoints: Sequence[float]) -> list[int]:
         pulses = [0] * self._width

@@ -10,9 +10,11 @@ from ros_rl.geometry.rotation import IDENTITY, from_euler, to_euler
 from ros_rl.geometry.vector import Vec3
 from ros_rl.link.base import Link, Reading
 from ros_rl.link.protocol import Request
-from ros_rl.link.wiring import Wiring
+from ros_rl.link.wiring import Floats, Wiring
 from ros_rl.safety.arbiter import Arbiter
+from ros_rl.safety.frozen import FrozenSensor
 from ros_rl.safety.mode import Applied, Mode
+from ros_rl.safety.watch import Watch
 from ros_rl.settings.rig import Rig
 
 HEADING_PAUSE_S = 0.1
@@ -33,6 +35,11 @@ class Supervisor:
         self.applied: Applied | None = None
         self.readings: list[Reading] = []
         """Those of the latest poll."""
+        self.open_loop = False
+        """Set by a procedure that swings the rig on purpose, with no target."""
+        self._sensor = FrozenSensor(rig.safety.frozen_s if rig.joints else 0.0)
+        self._watch: Watch | None = None
+        self._unwatched: tuple[Sample, Floats] | None = None
         self._wiring = Wiring(rig)
         self._session = link.session
         self._has_target = False
@@ -45,11 +52,12 @@ class Supervisor:
     @property
     def problem(self) -> str:
         """Why there are no samples; empty while there are."""
-        return self.link.health.problem or self.imu.problem
+        return self.link.health.problem or self._sensor.problem or self.imu.problem
 
     def poll(self, now: float) -> Sample | None:
         """Fuses all that has arrived. Returns the newest sample, if a control frame has opened."""
-        self.readings = self.link.poll(now)
+        self._watch_last_frame()
+        self.readings = [each for each in self.link.poll(now) if self._sensor.is_live(each)]
         if self.link.session != self._session:
             self._session = self.link.session
             self.arbiter.drop_arming(self.link.health.last_reset)
@@ -79,6 +87,8 @@ class Supervisor:
 
     def arm(self, now: float) -> str:
         """Returns why it will not arm, or nothing."""
+        if not self.rig.joints:
+            return "this rig has only an IMU, and nothing to drive"
         refusal = self.problem or self.arbiter.arm(now)
         self._settle(now)
         return refusal
@@ -117,9 +127,23 @@ class Supervisor:
         elif not self._has_target and now - self._followed_at >= YAW_FOLLOW_PERIOD_S:
             self._followed_at = now
             self._follow_base_yaw(sample)
-        self.arbiter.on_sample(
-            now, sample.time, sample.rate, self._wiring.setpoints(self.link.pulses)
-        )
+        reported = self._wiring.setpoints(self.link.pulses)
+        self.arbiter.on_sample(now, sample.time, sample.rate, reported)
+        self._unwatched = (sample, reported)
+
+    def _watch_last_frame(self) -> None:
+        """Runs a poll late, so that it is not between a sample and the command that answers it."""
+        if self._unwatched is None:
+            return
+        (sample, reported), self._unwatched = self._unwatched, None
+        if self.mode in (Mode.DISARMED, Mode.ESTOP):
+            self._watch = None
+        elif self._watch is None or not self._watch.covers(sample):
+            self._watch = Watch(self.rig, sample, reported)
+        else:
+            reference = None if self.open_loop else self.reference
+            if fault := self._watch.update(sample, reported, self.mode, reference):
+                self.arbiter.estop(fault)
 
     def _follow_base_yaw(self, sample: Sample) -> None:
         """Keeps gyro drift, or a base that has been turned, from winding yaw into its stop."""

@@ -1,21 +1,63 @@
 """Settings of the serial link and the IMU."""
 
 from math import radians
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from ros_rl.geometry.rotation import from_euler, rotate
 from ros_rl.geometry.vector import Array, Vec3, unit
 from ros_rl.settings.section import AnyCase, Section, option, setting
 
 SensorAxis = Annotated[Literal["x", "y", "z", "-x", "-y", "-z"], AnyCase]
-GyroScale = Annotated[float, Field(ge=0.5, le=2.0)]
+Scale = Annotated[float, Field(ge=0.5, le=2.0)]
+
+TEXT_COLUMNS = ("gx", "gy", "gz", "ax", "ay", "az")
+USUAL_BAUD = {"native": 500_000, "witmotion": 115_200, "text": 115_200}
+
+
+class TextSettings(Section):
+    columns: str = option(
+        ",".join(TEXT_COLUMNS), "Each number on a line: gx, gy, gz, ax, ay, az, t, or _ to skip it."
+    )
+    gyro_unit: Annotated[Literal["rad/s", "deg/s"], AnyCase] = option(
+        "rad/s", "rad/s or deg/s, after `gyro_counts`."
+    )
+    accel_unit: Annotated[Literal["m/s2", "g"], AnyCase] = option(
+        "m/s2", "m/s2 or g, after `accel_counts`."
+    )
+    time_unit: Annotated[Literal["s", "ms", "us"], AnyCase] = option("ms", "s, ms or us.")
+    gyro_counts: float = setting(1.0, 1e-6, 1e9, "Raw counts in one `gyro_unit`, such as 131.")
+    accel_counts: float = setting(1.0, 1e-6, 1e9, "Raw counts in one `accel_unit`, such as 16384.")
+
+    @property
+    def names(self) -> list[str]:
+        return self.columns.split(",")
+
+    @field_validator("columns", mode="before")
+    @classmethod
+    def _names_each_axis_once(cls, columns: Any) -> str:
+        text = " ".join(map(str, columns)) if isinstance(columns, list | tuple) else str(columns)
+        names = text.lower().replace(",", " ").split()
+        if unknown := [name for name in names if name not in (*TEXT_COLUMNS, "t", "_")]:
+            raise ValueError(f"'{unknown[0]}' is not one of {', '.join(TEXT_COLUMNS)}, t or _")
+        if any(names.count(name) != 1 for name in TEXT_COLUMNS) or names.count("t") > 1:
+            raise ValueError(
+                f"must name each of {', '.join(TEXT_COLUMNS)} once, and t at most once"
+            )
+        return ",".join(names)
 
 
 class LinkSettings(Section):
-    baud: int = setting(500_000, 1200, 4_000_000, "Serial speed, in bits a second.")
+    protocol: Annotated[Literal["native", "witmotion", "text"], AnyCase] = option(
+        "native", "What is on the port: native (hardware/firmware), witmotion, or text lines."
+    )
+    baud: int = setting(
+        500_000, 1200, 4_000_000, "Serial speed. For witmotion and text the default is 115200."
+    )
+    maestro_port: str = option("", "With witmotion: the command port of a Pololu Maestro.")
+    text: TextSettings = TextSettings()
     rate_hz: int = setting(50, 50, 200, "Control and pulse rate: 50, 100 or 200.")
     lead_ms: float = setting(
         12.0, 1.0, 60.0, "From a sample to the pulse that answers it; covers the link's round trip."
@@ -28,6 +70,30 @@ class LinkSettings(Section):
             raise ValueError("must be 50, 100 or 200")
         return rate
 
+    @model_validator(mode="before")
+    @classmethod
+    def _usual_baud(cls, values: Any) -> Any:
+        if isinstance(values, dict) and (
+            usual := USUAL_BAUD.get(str(values.get("protocol")).lower())
+        ):
+            return {"baud": usual} | values
+        return values
+
+    @model_validator(mode="after")
+    def _devices_fit(self) -> "LinkSettings":
+        if self.maestro_port and self.protocol != "witmotion":
+            raise ValueError("`maestro_port` goes with `protocol: witmotion`")
+        if self.protocol == "witmotion" and self.baud not in (115_200, 230_400):
+            raise ValueError("a WitMotion needs `baud` 115200 or 230400; ros_rl switches it over")
+        return self
+
+    def check_joints(self, count: int) -> None:
+        """A rig without joints only publishes its IMU, which any link can do."""
+        if count and self.protocol == "text":
+            raise ValueError("a text link is read-only; remove `servos` and `wheels`")
+        if self.protocol == "witmotion" and bool(count) != bool(self.maestro_port):
+            raise ValueError("with a WitMotion, joints and `link.maestro_port` go together")
+
 
 class ImuSettings(Section):
     mounting: tuple[SensorAxis, SensorAxis, SensorAxis] = option(
@@ -36,11 +102,14 @@ class ImuSettings(Section):
     trim_deg: Vec3 = option(
         (0.0, 0.0, 0.0), "Roll, pitch and yaw of the mounted sensor on a level platform."
     )
-    gyro_scale: tuple[GyroScale, GyroScale, GyroScale] = option(
+    gyro_scale: tuple[Scale, Scale, Scale] = option(
         (1.0, 1.0, 1.0), "Multiplies the gyro's readings, on the sensor's own axes."
     )
     accel_offset_m_s2: Vec3 = option(
         (0.0, 0.0, 0.0), "Subtracted from the accelerometer's readings, on the sensor's own axes."
+    )
+    accel_scale: tuple[Scale, Scale, Scale] = option(
+        (1.0, 1.0, 1.0), "Then multiplies them, on the same axes."
     )
     delay_ms: float = setting(4.0, 0.0, 100.0, "The sensor's filter delay; stamps allow for it.")
     rest_s: float = setting(1.5, 0.2, 30.0, "Stillness needed to measure the gyro's bias.")

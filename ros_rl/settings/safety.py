@@ -11,6 +11,21 @@ class SafetySettings(Section):
     takeover_s: float = setting(
         0.8, 0.0, 10.0, "A controller that takes over gets the servos' full slew over this time."
     )
+    frozen_s: float = setting(
+        0.06, 0.0, 0.15, "Identical IMU readings for this long are a failsafe; 0 turns this off."
+    )
+    jam_deg: float = setting(
+        5.0,
+        0.0,
+        90.0,
+        "A larger move that the rig misses or mirrors is an e-stop; 0 turns this off.",
+    )
+    max_swing_deg_s: float = setting(
+        150.0,
+        0.0,
+        5000.0,
+        "Swinging this fast for seconds, beyond the target's motion, is an e-stop; 0 turns it off.",
+    )
     yaw_follow_s: float = setting(
         10.0, 1.0, 600.0, "Until a target is set, yaw follows the base with this time constant."
     )

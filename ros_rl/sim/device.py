@@ -18,7 +18,8 @@ class VirtualDevice:
 
     def __init__(self, mechanism: Mechanism, *, uptime_us: int = 0) -> None:
         self.mechanism = mechanism
-        self.sensor_fault = False
+        self.sensor_fault = self.sensor_frozen = False
+        self._counts: tuple[int, ...] = (0,) * 6
         hardware = mechanism.hardware
         self._random = random.Random(hardware.seed)
         self._uid = self._random.getrandbits(32)
@@ -120,7 +121,9 @@ class VirtualDevice:
             | protocol.STOP_PIN * outputs.stop_pin
             | protocol.TIMED_OUT * outputs.timed_out
         )
-        counts = (0,) * 6 if self.sensor_fault else self.mechanism.counts()
+        if not self.sensor_frozen:
+            self._counts = self.mechanism.counts()
+        counts = (0,) * 6 if self.sensor_fault else self._counts
         payload = protocol.SAMPLE_LAYOUT.pack(
             self._sample_us & 0xFFFFFFFF,
             *counts,

@@ -7,7 +7,7 @@ import numpy as np
 
 from ros_rl import jit
 from ros_rl.geometry.rotation import Quat, from_euler, heading_correction, multiply, quat
-from ros_rl.geometry.vector import GRAVITY, Array, clip
+from ros_rl.geometry.vector import GRAVITY, Array, Vec3, clip
 from ros_rl.link.protocol import TICKS_PER_US
 from ros_rl.link.wiring import travels
 from ros_rl.plants.registry import body_plant
@@ -76,6 +76,18 @@ class Mechanism:
     def attitude(self) -> Quat:
         """The truth, for scoring only. Its heading is zero at the start, like the estimate's."""
         return multiply(self._heading, quat(self._truth[:4].tolist()))
+
+    @property
+    def joint_angles(self) -> list[float]:
+        """The truth, as someone who looks at a servo rig sees it."""
+        return self._joints[:, physics.ANGLE].tolist()
+
+    def place(self, angles: Vec3) -> None:
+        """Sets a servo rig's base, or a body, at this roll, pitch and yaw. The gyro misses it."""
+        if self.hardware.body:
+            self._truth[:4] = from_euler(*angles)
+        else:
+            self._world[:3] = angles
 
     def begin(self, scenario: Scenario | None = None) -> None:
         """Starts the scenario's motion now; or, if one is given, that one's instead."""

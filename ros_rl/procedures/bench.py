@@ -1,0 +1,194 @@
+"""A rig of which nothing is known but its channels: slow moves in, raw readings out."""
+
+from collections import deque
+from collections.abc import Sequence
+from math import degrees, radians
+from typing import NamedTuple
+
+import numpy as np
+
+from ros_rl.errors import UserError
+from ros_rl.geometry.vector import GRAVITY, Array, clip
+from ros_rl.link.base import Reading
+from ros_rl.procedures.person import Key, Person
+from ros_rl.safety.mode import Mode
+from ros_rl.safety.session import START_TIMEOUT_S, Session
+from ros_rl.settings.rig import Rig
+
+MIN_US, MID_US, MAX_US = 500.0, 1500.0, 2500.0
+PROBE_US_PER_DEG = 10.0
+SPEED_DEG_S = 30.0
+GIVE_UP_S = 3.0
+SETTLE_S, STILL_S, PATIENCE_S = 0.25, 0.4, 30.0
+MAX_WANDER = radians(0.25)
+BLOCK_READINGS = 8
+
+
+def probe_rig(rig: Rig) -> Rig:
+    """The rig as it is driven while being calibrated: any pulse, slowly, with nothing assumed."""
+    servos = []
+    for servo in rig.servos:
+        park_us = servo.center_us + servo.us_per_deg * servo.park_deg * (-1) ** servo.reversed
+        low, park, high = (
+            (clip(pulse, MIN_US, MAX_US) - MID_US) / PROBE_US_PER_DEG
+            for pulse in (MIN_US, park_us, MAX_US)
+        )
+        servos.append(
+            {
+                "axis": servo.axis,
+                "channel": servo.channel,
+                "us_per_deg": PROBE_US_PER_DEG,
+                "min_deg": low,
+                "park_deg": park,
+                "max_deg": high,
+                "slew_deg_s": max(2 * SPEED_DEG_S * servo.us_per_deg / PROBE_US_PER_DEG, 10.0),
+            }
+        )
+    return rig.changed(
+        servos=servos,
+        wheels=[wheel.model_dump() | {"reversed": False} for wheel in rig.wheels],
+        imu={"mounting": ("x", "y", "z"), "trim_deg": (0, 0, 0), "gyro_scale": (1, 1, 1)},
+        safety={"jam_deg": 0, "max_swing_deg_s": 0, "takeover_s": 0},
+    )
+
+
+class Pose(NamedTuple):
+    """The rig at rest, by raw readings on the sensor's own axes."""
+
+    pulses_us: tuple[float, ...]
+    accel: Array
+    gyro: Array
+    path: Array
+    """Since the pose before: rows of a turn (3) and the time that it took, bias and all."""
+
+
+class Bench:
+    """`session` runs `probe_rig(rig)`. Servos are numbered in the order of `rig`'s."""
+
+    def __init__(self, rig: Rig, session: Session, person: Person) -> None:
+        self.rig, self.session, self.person = rig, session, person
+        self.done = 0.0
+        self.poses: list[Pose] = []
+        self.recent: deque[Reading] = deque(maxlen=2000)
+        probe = session.supervisor.rig
+        self.pulses_us = [MID_US + PROBE_US_PER_DEG * servo.park_deg for servo in probe.servos]
+        self.torques = [0.0] * len(rig.wheels)
+        self._goals_us = list(self.pulses_us)
+        self._steps_us = [SPEED_DEG_S * servo.us_per_deg * rig.period_s for servo in rig.servos]
+        self._path: list[Array] = []
+        self._block: list[Reading] = []
+        self._armed = False
+
+    def connect(self) -> None:
+        session, supervisor = self.session, self.session.supervisor
+        began = hopeful_at = session.now
+        while not session.poll():
+            self.person.show(self.done, supervisor.problem)
+            trouble = supervisor.link.health.problem
+            if not trouble or trouble.startswith("connecting"):
+                hopeful_at = session.now
+            if session.now - hopeful_at > GIVE_UP_S or session.now - began > START_TIMEOUT_S:
+                raise UserError(supervisor.problem or "the rig sends no samples")
+
+    def arm(self) -> None:
+        self.person.show(self.done, "starting the outputs")
+        self.session.arm()
+        self._armed = True
+
+    @property
+    def bias(self) -> Array:
+        assert self.session.supervisor.imu.fusion
+        return np.array(self.session.supervisor.imu.fusion.bias)
+
+    def frame(self, detail: str) -> None:
+        session, supervisor = self.session, self.session.supervisor
+        began, sample = session.now, None
+        while not sample:
+            sample = session.poll()
+            for reading in supervisor.readings:
+                self._log(reading)
+            if session.now - began > GIVE_UP_S:
+                raise UserError(supervisor.problem or "the rig sends no samples")
+        if self._armed:
+            if supervisor.mode in (Mode.ESTOP, Mode.DISARMED):
+                raise UserError(f"the rig has stopped: {supervisor.arbiter.reason}")
+            self.pulses_us = [
+                clip(goal, pulse - step, pulse + step)
+                for pulse, goal, step in zip(
+                    self.pulses_us, self._goals_us, self._steps_us, strict=True
+                )
+            ]
+            angles = [radians((pulse - MID_US) / PROBE_US_PER_DEG) for pulse in self.pulses_us]
+            session.command(sample, angles or self.torques)
+        self.person.show(self.done, detail)
+
+    def pause(self, seconds: float, detail: str) -> None:
+        until = self.session.now + seconds
+        while self.session.now < until:
+            self.frame(detail)
+
+    def await_accept(self) -> None:
+        while self.person.key() is not Key.ACCEPT:
+            self.frame("waiting for Enter")
+
+    def jog(self, servo: int) -> float:
+        """Lets the person move one servo. Returns the pulse that they accept."""
+        goals = self._goals_us
+        while True:
+            self.frame(f"channel {self.rig.servos[servo].channel}: {goals[servo]:.0f} µs")
+            # Keys wait for the servo, so that it stops as soon as they do.
+            if self.pulses_us == goals and (key := self.person.key()):
+                if key is Key.ACCEPT:
+                    return goals[servo]
+                goals[servo] = clip(goals[servo] + key.value, MIN_US, MAX_US)
+
+    def move(self, goals_us: Sequence[float], detail: str) -> None:
+        self._goals_us = list(goals_us)
+        while self.pulses_us != self._goals_us:
+            self.frame(detail)
+
+    def measure(self, detail: str, seconds: float = STILL_S) -> int:
+        """Waits for rest, and adds a pose. Returns its number."""
+        self.pause(SETTLE_S + seconds, detail)
+        deadline = self.session.now + PATIENCE_S
+        while (rest := self.rest(seconds, MAX_WANDER)) is None:
+            if self.session.now > deadline:
+                raise UserError(
+                    "the rig does not come to rest; stand it on something firm, let go of it, "
+                    "and check that no servo is straining"
+                )
+            self.pause(0.1, "waiting for the rig to be still")
+        self._close_block()
+        self.poses.append(Pose(tuple(self.pulses_us), *rest, np.array(self._path)))
+        self._path = []
+        return len(self.poses) - 1
+
+    def rest(self, seconds: float, wander: float) -> tuple[Array, Array] | None:
+        """The mean acceleration and rate of the last `seconds`, if it turned less than `wander`."""
+        start = self.recent[-1].time - seconds
+        rows = np.array([(*r.accel, *r.gyro, r.interval) for r in self.recent if r.time > start])
+        if len(rows) < 4:
+            return None
+        turned = np.cumsum((rows[:, 3:6] - self.bias) * rows[:, 6:], axis=0)
+        first, second = (half.mean(axis=0) for half in np.array_split(rows[:, :3], 2))
+        shift = np.linalg.norm(first - second) / GRAVITY
+        if np.ptp(turned, axis=0).max() > wander or shift > 2 * wander:
+            return None
+        return rows[:, :3].mean(axis=0), rows[:, 3:6].mean(axis=0)
+
+    def tilt_from(self, up: Array) -> float:
+        """Degrees between the latest acceleration and `up`."""
+        accel = np.mean([self.recent[-back].accel for back in range(1, 9)], axis=0)
+        return degrees(np.arctan2(np.linalg.norm(np.cross(accel, up)), accel @ up))
+
+    def _log(self, reading: Reading) -> None:
+        self.recent.append(reading)
+        self._block.append(reading)
+        if len(self._block) >= BLOCK_READINGS:
+            self._close_block()
+
+    def _close_block(self) -> None:
+        if self._block:
+            intervals = np.array([reading.interval for reading in self._block])
+            self._path.append(intervals @ [(*reading.gyro, 1.0) for reading in self._block])
+            self._block = []

@@ -1,0 +1,177 @@
+"""`doctor`: can we talk to the rig, how well, and if not, why. It never moves anything."""
+
+import os
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from math import inf
+from pathlib import Path
+
+import numpy as np
+
+from ros_rl.geometry.vector import GRAVITY
+from ros_rl.link import adapters, maestro
+from ros_rl.link.base import Link, Reading
+from ros_rl.link.connect import open_link
+from ros_rl.link.native import NativeLink
+from ros_rl.link.port import SerialPort
+from ros_rl.link.protocol import OutputState
+from ros_rl.procedures.sniffing import sniff
+from ros_rl.safety.frozen import FROZEN
+from ros_rl.settings.rig import Rig
+
+CONNECT_S = 6.0
+SETTLED_S = 0.5
+# What the board, and a controller on a small machine, need of `link.lead_ms`.
+LEAD_MARGIN_MS = 4.0
+UDEV_RULE = Path("/etc/udev/rules.d/70-ros-rl.rules")
+
+Show = Callable[[float, str], None]
+
+
+@dataclass
+class Report:
+    figures: dict[str, str] = field(default_factory=dict)
+    faults: list[str] = field(default_factory=list)
+    """Each names a cause and its fix. The rig will not work until they are gone."""
+    advice: list[str] = field(default_factory=list)
+
+
+def list_ports() -> Report:
+    """Opens none of them, since opening reboots many boards."""
+    report = Report()
+    for adapter in adapters.usb_adapters():
+        report.figures[adapter.device] = "{} ({:04x}:{:04x})".format(
+            adapter.description, *adapter.product
+        )
+        if obstacle := _obstacle(adapter.device):
+            report.advice.append(obstacle)
+    if not report.figures or adapters.portless_ch340():
+        report.advice.append(adapters.why_absent())
+    report.advice += _about_modem_manager()
+    return report
+
+
+def examine(rig: Rig, port: str, seconds: float, show: Show) -> Report:
+    for path in filter(None, (port, rig.link.maestro_port)):
+        if obstacle := _obstacle(path):
+            return Report(faults=[obstacle])
+    if _is_maestro(port):
+        # It would take some of our bytes for commands.
+        advice = "name it as `link.maestro_port` in the rig file, and give --port the IMU's"
+        return Report(faults=[f"{port} is a Pololu Maestro; {advice}"])
+    if rig.link.protocol == "native":
+        link: Link = NativeLink(SerialPort(port, rig.link.baud), None)
+    else:
+        link = open_link(rig, port)
+    try:
+        if fault := _connect(rig, link, show):
+            return Report(faults=[fault], advice=_about_modem_manager())
+        return _measure(rig, link, seconds, show)
+    finally:
+        link.close()
+
+
+def _obstacle(path: str) -> str:
+    if not os.access(path, os.F_OK):
+        return f"{path} does not exist; {adapters.why_absent()}"
+    if not os.access(path, os.R_OK | os.W_OK):
+        return adapters.why_forbidden(path)
+    return adapters.why_busy(path) if adapters.holders(path) else ""
+
+
+def _is_maestro(path: str) -> bool:
+    pololu = [each for each in adapters.usb_adapters() if each.product[0] == maestro.USB_VENDOR]
+    device = os.path.realpath(path)
+    return any(each.device == device and "Maestro" in each.description for each in pololu)
+
+
+def _about_modem_manager() -> list[str]:
+    if UDEV_RULE.exists() or not adapters.is_running("ModemManager"):
+        return []
+    return ["ModemManager probes each new port for a while; install hardware/70-ros-rl.rules"]
+
+
+def _connect(rig: Rig, link: Link, show: Show) -> str:
+    """Returns the fault, if there is one."""
+    began, good_since = time.monotonic(), inf
+    while (now := time.monotonic()) < min(began + CONNECT_S, good_since + SETTLED_S):
+        link.poll(now)
+        if problems := [port.problem for port in link.ports if port.problem]:
+            return problems[0]
+        good_since = inf if link.health.problem else min(good_since, now)
+        show((now - began) / CONNECT_S, "connecting")
+        link.wait(0.02)
+    problem, port = link.health.problem, link.ports[0]
+    if not problem or link.health.samples or (isinstance(link, NativeLink) and link.identity):
+        return problem
+    assert isinstance(port, SerialPort)
+    return sniff(port, rig.link.protocol, rig.link.baud, show) or problem
+
+
+def _measure(rig: Rig, link: Link, seconds: float, show: Show) -> Report:
+    health, session = link.health, link.session
+    lost, bad = health.lost_samples, health.bad_frames
+    readings: list[Reading] = []
+    waits: list[float] = []
+    began = time.monotonic()
+    while (now := time.monotonic()) < began + seconds:
+        fresh = link.poll(now)
+        readings += fresh
+        waits += [1000 * (now - reading.time) for reading in fresh]
+        show((now - began) / seconds, "measuring; keep the rig still")
+        link.wait(0.02)
+    if link.session != session or health.problem or len(readings) < 5:
+        fault = health.last_reset if link.session != session else health.problem
+        return Report(faults=[fault or f"too few samples came in {seconds:g} s"])
+
+    report = Report({"device": health.device})
+    lost, bad = health.lost_samples - lost, health.bad_frames - bad
+    rate = (len(readings) - 1) / (readings[-1].time - readings[0].time)
+    report.figures["rate"] = f"{rate:.1f} Hz"
+    report.figures["loss"] = f"{bad} corrupt frames"
+    usual, slow = np.percentile(waits, [50, 90])
+    report.figures["delay"] = f"samples are {usual:.1f} ms old on arrival (90%: {slow:.1f} ms)"
+    if bad + lost > 0.01 * len(readings):
+        report.advice.append("samples are lost; check the cable, and keep it away from the motors")
+    if slow - min(waits) > 8.0:
+        report.advice.append("samples come in bursts; install hardware/70-ros-rl.rules")
+    if isinstance(link, NativeLink):
+        report.figures["loss"] = f"{lost / (lost + len(readings)):.2%} of samples, {bad} corrupt"
+        _judge_board(rig, link, report)
+    elif rig.link.maestro_port:
+        report.figures["outputs"] = f"a Maestro answers on {rig.link.maestro_port}"
+    _judge_sensor(readings, report)
+    return report
+
+
+def _judge_board(rig: Rig, link: NativeLink, report: Report) -> None:
+    assert link.identity
+    round_trip_ms = 1000 * link.health.round_trip_s
+    report.figures["device"] += f", sensor {link.identity.sensor:#04x}"
+    report.figures["delay"] = f"{round_trip_ms:.1f} ms round trip; {report.figures['delay']}"
+    if round_trip_ms + LEAD_MARGIN_MS > rig.link.lead_ms + 0.5:
+        lead_ms = np.ceil(round_trip_ms + LEAD_MARGIN_MS)
+        report.advice.append(f"commands will miss their pulse; set `link.lead_ms: {lead_ms:.0f}`")
+    if link.stop_pin:
+        report.faults.append("the stop button is pressed, or its wire is grounded; release it")
+    elif link.state == OutputState.HALTED:
+        report.advice.append("the board is e-stopped; once it is up, run `ros-rl disarm`")
+    if link.identity.reset_cause == 4:
+        report.advice.append("the board last restarted in a brown-out; power the servos separately")
+
+
+def _judge_sensor(readings: list[Reading], report: Report) -> None:
+    gyro = np.degrees([reading.gyro for reading in readings])
+    accel = np.array([reading.accel for reading in readings])
+    bias, gravity = gyro.mean(axis=0), np.linalg.norm(accel.mean(axis=0)) / GRAVITY
+    gyro_noise, accel_noise = (np.sqrt(each.var(axis=0).mean()) for each in (gyro, accel))
+    report.figures["noise"] = f"gyro {gyro_noise:.3f}°/s, accelerometer {accel_noise:.3f} m/s²"
+    report.figures["bias"] = "gyro {:+.2f}, {:+.2f}, {:+.2f}°/s".format(*bias)
+    report.figures["gravity"] = f"{gravity:.3f} g"
+    if not (np.ptp(gyro, axis=0).any() or np.ptp(accel, axis=0).any()):
+        report.faults.append(FROZEN)
+    elif gyro_noise > 1.0:
+        report.advice.append("the rig was moving, so noise and bias mean little; keep it still")
+    elif np.abs(bias).max() > 30.0 or abs(gravity - 1) > 0.2:
+        report.faults.append("the IMU reads far from 0°/s and 1 g at rest; replace it")

@@ -1,0 +1,87 @@
+"""Each joint's rate as the pulses should make it, beside the rate that the gyro saw."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+from ros_rl.estimation.sample import Sample
+from ros_rl.geometry.vector import ZERO, cross, dot, vec3
+from ros_rl.plants.chain import NO_JOINT, axes_in_body
+from ros_rl.plants.registry import body_plant
+from ros_rl.plants.servo import drive
+from ros_rl.settings.rig import Rig
+
+STEP_S = 0.025
+
+
+class JointRates(NamedTuple):
+    """In rad/s, for each joint."""
+
+    expected: Sequence[float]
+    seen: Sequence[float]
+    """It includes whatever the base does, which nothing measures."""
+    coasting: Sequence[float]
+    """What gravity and the like have added to a body's rate, by the rig file. Zero for servos."""
+
+
+class Motion(Protocol):
+    def step(self, interval: float, sample: Sample, setpoints: Sequence[float]) -> JointRates: ...
+
+
+class ServoMotion:
+    """Expects a slower servo than the rig file's, as a heavy load or a weak supply makes it."""
+
+    def __init__(self, rig: Rig, setpoints: Sequence[float]) -> None:
+        self._axes, self._count = rig.axes, len(rig.servos)
+        nominal = [servo.dynamics.parameters() for servo in rig.servos]
+        self._servos = [
+            (0.7 * servo.frequency, 0.7, 0.6 * servo.max_rate, 0.5 * servo.max_acceleration, 0.0)
+            for servo in nominal
+        ]
+        self._angles, self._rates = [*setpoints, 0.0, 0.0], [0.0] * self._count
+        self._nothing = [0.0] * self._count
+
+    def step(self, interval: float, sample: Sample, setpoints: Sequence[float]) -> JointRates:
+        angles, rates = self._angles, self._rates
+        for joint, servo in enumerate(self._servos):
+            steps = 1 + int(interval * max(1 / STEP_S, servo[0]))
+            for _ in range(steps):
+                angles[joint], rates[joint] = drive(
+                    angles[joint], rates[joint], setpoints[joint], servo, interval / steps
+                )
+        first, second, third = axes_in_body(self._axes, vec3(angles))
+        if self._axes[2] == NO_JOINT:
+            seen = [dot(first, sample.rate), dot(second, sample.rate)][: self._count]
+            return JointRates(rates.copy(), seen, self._nothing)
+        # The first and third axes lean together, so each is seen along a line that the other
+        # two cannot turn about. In gimbal lock, nothing is expected of either.
+        only_first, only_third = cross(second, third), cross(first, second)
+        share, rate = dot(first, only_first), sample.rate
+        seen = [dot(only_first, rate), dot(second, rate), dot(only_third, rate)]
+        return JointRates([rates[0] * share, rates[1], rates[2] * share], seen, self._nothing)
+
+
+class WheelMotion:
+    def __init__(self, rig: Rig) -> None:
+        assert rig.body
+        plant = body_plant(rig.plant)
+        self._acceleration = plant.acceleration
+        self._parameters = tuple(rig.body.parameters[name] for name in plant.PARAMETERS)
+        self._inertia = rig.body.inertia_kg_m2
+        self._axes = rig.axes[: len(rig.wheels)]
+        self._coasting, self._free = [0.0] * 3, ZERO
+
+    def step(self, interval: float, sample: Sample, setpoints: Sequence[float]) -> JointRates:
+        stored = [0.0] * 3
+        for axis, momentum in zip(self._axes, setpoints, strict=True):
+            stored[axis] = momentum
+        free = self._acceleration(
+            sample.attitude, sample.rate, vec3(stored), ZERO, self._inertia, self._parameters
+        )
+        for axis in self._axes:
+            self._coasting[axis] += 0.5 * interval * (free[axis] + self._free[axis])
+        self._free = free
+        return JointRates(
+            [stored[axis] / self._inertia[axis] for axis in self._axes],
+            [sample.rate[axis] for axis in self._axes],
+            [self._coasting[axis] for axis in self._axes],
+        )

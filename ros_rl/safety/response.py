@@ -1,0 +1,217 @@
+"""Notices a joint that does not move when told to, or moves the wrong way.
+
+A servo that cancels a moving base also leaves the platform still, so stillness alone proves
+nothing. But no loop cancels its own sudden changes of speed, and none starts before the platform
+has moved. `Imprint` looks for the first, and `Stillness` for the second.
+"""
+
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Sequence
+from enum import Enum, auto
+from math import inf, radians
+
+import numpy as np
+
+from ros_rl.geometry.vector import Array
+from ros_rl.safety.motion import JointRates
+from ros_rl.settings.joints import Servo
+
+STEP_S = 0.02
+# In steps: how much earlier or later than expected a joint may answer, and the spans looked at.
+EARLY, LATE = 2, 4
+SPANS = np.array([8, 16, 32])
+_LONGEST = int(SPANS[-1])
+_POINTS = _LONGEST + EARLY + LATE + 1
+_IN_SPAN = (np.arange(_LONGEST)[::-1, None] < SPANS).astype(float)
+_GRID = STEP_S * np.arange(1 - _POINTS, 1)
+_JUDGED = slice(EARLY, EARLY + _LONGEST + 1)
+_DELAYS = np.arange(EARLY + LATE + 1)[:, None] + np.arange(_LONGEST)
+_TINY = 1e-12
+
+MIN_GAIN = 0.18
+MIN_JERK = radians(10.0)
+MIN_REVERSAL = radians(20.0)
+MIN_TURN, MIN_KNOCK = radians(8.0), radians(0.45)
+
+STILL = radians(0.6)
+RESTING = radians(0.3)
+QUIET_S = 0.15
+CROSS_TALK = 0.1
+
+
+class Fault(Enum):
+    STUCK = auto()
+    REVERSED = auto()
+    CROSSED = auto()
+
+
+class Imprint(ABC):
+    """Regresses the changes of rate that were seen on those expected, at every likely delay."""
+
+    def __init__(self) -> None:
+        self._rows: deque[tuple[float, ...]] = deque(maxlen=2 * _POINTS)
+        self._busy_until = -inf
+
+    @abstractmethod
+    def _is_busy(self, expected: Sequence[float]) -> bool:
+        """Whether the joints move enough for a judgement to be worth its cost."""
+
+    @abstractmethod
+    def _faults(self, expected: Array, seen: Array, coasting: Array) -> dict[Fault, Array]:
+        """Which joints have each fault. The arguments have a row for each joint."""
+
+    def add(self, time: float, rates: JointRates) -> None:
+        if self._rows and self._is_busy(rates.expected):
+            self._busy_until = time + _POINTS * STEP_S
+        self._rows.append((time, *rates.expected, *rates.seen, *rates.coasting))
+
+    def judge(self) -> tuple[int, Fault] | None:
+        if not self._rows or self._rows[-1][0] > self._busy_until:
+            return None
+        for fault, joints in self._faults(*self._resampled()).items():
+            if joints.any():
+                return int(joints.argmax()), fault
+        return None
+
+    def _resampled(self) -> Array:
+        """The rows at even steps, so that a lost sample does not look like a jolt."""
+        table = np.array(self._rows)
+        place = np.interp(table[-1, 0] + _GRID, table[:, 0], np.arange(len(table)))
+        before = place.astype(int)
+        after = np.minimum(before + 1, len(table) - 1)
+        even = table[before] + (table[after] - table[before]) * (place - before)[:, None]
+        return even[:, 1:].T.reshape(3, -1, _POINTS)
+
+
+class ServoImprint(Imprint):
+    def __init__(self, servos: Sequence[Servo], move: float) -> None:
+        super().__init__()
+        self._move = move
+        self._fast = np.radians([0.4 * servo.dynamics.max_rate_deg_s for servo in servos])
+        self._slack = np.array([servo.dynamics.backlash_deg >= 0.2 for servo in servos])
+
+    def _is_busy(self, expected: Sequence[float]) -> bool:
+        return max(map(abs, expected)) * _LONGEST * STEP_S > self._move
+
+    def _faults(self, expected: Array, seen: Array, coasting: Array) -> dict[Fault, Array]:
+        peak = np.abs(expected).max(axis=1)
+        # After a long move at top speed, a quick servo has stopped well before the slow one.
+        outran = (peak > self._fast) & (np.abs(seen).max(axis=1) > 0.5 * peak)
+        expected = expected[:, _JUDGED]
+        push, felt = _changes(expected), _delayed(_changes(seen))
+        x = push[:, None]
+        fit = _Fit(_sums(x, x), _sums(x, felt), _sums(felt, felt))
+        travel = np.abs(expected[:, 1:]) @ _IN_SPAN * STEP_S
+        sudden = _changes(push) ** 2 @ _IN_SPAN[1:] > MIN_JERK**2
+        stuck = (fit.is_absent() & sudden & (travel > self._move)).any(axis=1) & ~outran
+        far = travel[:, -1] > 2 * self._move
+        if not far.any():
+            return {Fault.STUCK: stuck}
+        return {
+            Fault.STUCK: stuck | (far & self._slack & _turned_without_a_knock(expected, seen)),
+            Fault.REVERSED: far & fit.is_mirrored() & _went_back(expected[:, 1:], seen[:, 1:]),
+            Fault.CROSSED: far & sudden[:, -1] & _moved_another(push, felt),
+        }
+
+
+class WheelImprint(Imprint):
+    def __init__(self, min_push: float) -> None:
+        """`min_push` is the smallest change of rate whose absence counts."""
+        super().__init__()
+        self._min_push = min_push
+
+    def _is_busy(self, expected: Sequence[float]) -> bool:
+        changes = (abs(a - b) for a, b in zip(expected, self._rows[-1][1:], strict=False))
+        return max(changes) * _LONGEST**0.5 > self._min_push
+
+    def _faults(self, expected: Array, seen: Array, coasting: Array) -> dict[Fault, Array]:
+        x, y = _changes(expected[:, _JUDGED])[:, None], _delayed(_changes(seen))
+        # Whatever looks like gravity's work counts neither way, as its size is uncertain.
+        z = _delayed(_changes(coasting))
+        xz, yz, zz = _sums(x, z), _sums(y, z), _sums(z, z) + radians(1.0) ** 2
+        fit = _Fit(
+            _sums(x, x) - xz * xz / zz, _sums(x, y) - xz * yz / zz, _sums(y, y) - yz * yz / zz
+        )
+        absent = fit.is_absent() & (fit.xx.min(axis=1) > self._min_push**2)
+        # The shortest span is left out, as a motor can take that long to start.
+        return {Fault.STUCK: absent[:, 1:].any(axis=1), Fault.REVERSED: fit.is_mirrored()}
+
+
+class _Fit:
+    """From sums of products of what was expected (x) and seen (y), by joint, delay and span."""
+
+    def __init__(self, xx: Array, xy: Array, yy: Array) -> None:
+        self.xx, self._xy, self._yy = xx + _TINY, xy, yy + _TINY
+
+    def is_absent(self) -> Array:
+        gain = self._xy / self.xx
+        doubt = 3.0 * np.sqrt(np.abs(self._yy - gain * self._xy) / (SPANS * self.xx))
+        return (np.abs(gain) + doubt).max(axis=1) < MIN_GAIN
+
+    def is_mirrored(self) -> Array:
+        xx = self.xx[..., -1]
+        likeness = self._xy[..., -1] / np.sqrt(xx * self._yy[..., -1])
+        mirrored = (likeness.min(axis=1) < -0.75) & (likeness.max(axis=1) < 0.3)
+        return mirrored & (xx.min(axis=1) > MIN_REVERSAL**2)
+
+
+def _went_back(expected: Array, seen: Array) -> Array:
+    """Whether the platform mirrored the whole move, which it does not when the base is thrown."""
+    delayed, size = _delayed(seen), (expected * expected).sum(axis=1)
+    product = (delayed * expected[:, None]).sum(axis=2)
+    likeness = product / np.sqrt(size[:, None] * (delayed * delayed).sum(axis=2) + _TINY)
+    return (likeness.min(axis=1) < -0.8) & (product.max(axis=1) < -0.3 * size)
+
+
+def _moved_another(push: Array, felt: Array) -> Array:
+    """Whether a joint's changes of rate show clearly on another's axis, and not on its own."""
+    pushed, size = (push * push).sum(axis=1) + _TINY, (felt * felt).sum(axis=2) + _TINY
+    product = felt @ push.T  # By the axis that felt it, delay, and the joint that pushed.
+    likeness = np.abs(product) / np.sqrt(size[:, :, None] * pushed)
+    own = likeness.max(axis=1).diagonal()
+    other = (likeness * (np.abs(product) > 0.5 * pushed)).max(axis=(0, 1))
+    return (other > 0.85) & (own < other - 0.25) & (pushed > 4 * MIN_REVERSAL**2)
+
+
+def _turned_without_a_knock(expected: Array, seen: Array) -> Array:
+    """Gears with play knock when they turn round. This tells a jam on a gently swaying base."""
+    turned = np.minimum(expected.max(axis=1), -expected.min(axis=1)) > MIN_TURN
+    roughness = _changes(_changes(_changes(seen)))
+    smooth = (roughness * roughness).mean(axis=1) < MIN_KNOCK**2
+    return turned & smooth & (np.ptp(seen, axis=1) < 0.7 * np.ptp(expected, axis=1))
+
+
+def _changes(signal: Array) -> Array:
+    return signal[:, 1:] - signal[:, :-1]
+
+
+def _delayed(signal: Array) -> Array:
+    return signal[:, _DELAYS]
+
+
+def _sums(a: Array, b: Array) -> Array:
+    return (a * b) @ _IN_SPAN
+
+
+class Stillness:
+    """Catches one servo's move, however slow and smooth, that the platform does not even begin."""
+
+    def __init__(self, move: float) -> None:
+        self._move = move
+        self._quiet_s = 0.0
+        self._watching = False
+        self._expected = self._seen = 0.0
+
+    def is_stuck(self, interval: float, expected: float, seen: float, by_hand: float) -> bool:
+        """`by_hand` is the fastest joint's rate in teleop, where no move answers the base's."""
+        if abs(seen) > STILL + CROSS_TALK * by_hand:
+            self._quiet_s, self._watching = 0.0, False
+            return False
+        self._quiet_s += interval
+        if abs(expected) < RESTING or (by_hand and not self._watching):
+            self._watching = self._quiet_s >= QUIET_S
+            self._expected = self._seen = 0.0
+        self._expected += expected * interval
+        self._seen += seen * interval
+        return self._watching and abs(self._expected) > max(self._move, 4 * abs(self._seen))
