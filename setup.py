@@ -27,7 +27,6 @@ setup(
         "pyserial>=3.5",
         "pyyaml>=6",
         "rich>=13",
-        "rosbags>=0.10",
         "safetensors>=0.4",
         "scipy>=1.11",
         "typer>=0.15",
@@ -35,8 +34,8 @@ setup(
     ],
     extras_require={
         "ros": ["ros-rclpy[fastrtps]==7.1.6", *(f"ros-{name}==5.3.6" for name in MESSAGES)],
-        "report": ["plotly>=5.20"],
-        "train": ["torch>=2.4"],
+        "report": ["plotly>=6", "rosbags>=0.11.9,<0.12"],
+        "train": ["gymnasium>=1", "torch>=2.4"],
         "test": ["gymnasium>=1", "hypothesis", "mujoco", "pytest", "pytest-timeout"],
         "lint": ["import-linter", "mypy", "ruff", "types-pyserial", "types-PyYAML"],
     },

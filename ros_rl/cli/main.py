@@ -5,7 +5,18 @@ import sys
 
 import typer
 
-from ros_rl.cli import calibrate, doctor, evaluate, fuse, identify, remote, teleop, train, up
+from ros_rl.cli import (
+    calibrate,
+    doctor,
+    evaluate,
+    fuse,
+    identify,
+    remote,
+    report,
+    teleop,
+    train,
+    up,
+)
 from ros_rl.errors import UserError
 
 app = typer.Typer(
@@ -23,6 +34,7 @@ app.command()(identify.identify)
 app.command()(train.train)
 app.command("eval")(evaluate.evaluate)
 app.command()(fuse.fuse)
+app.command()(report.report)
 for command in (remote.status, remote.arm, remote.disarm, remote.stop, teleop.teleop):
     app.command()(command)
 # So that a negative angle is not taken for an option.

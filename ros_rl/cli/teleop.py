@@ -1,19 +1,13 @@
 """`ros-rl teleop`."""
 
-import os
-import re
-import select
 import sys
-import termios
 import time
-import tty
-from collections.abc import Iterator
-from contextlib import contextmanager
 from math import radians
 from typing import Annotated
 
 from typer import Option
 
+from ros_rl.cli.keyboard import END_OF_INPUT, keys_at_once, typed
 from ros_rl.cli.options import NamespaceOption, NetworkOption
 from ros_rl.cli.remote import connect
 from ros_rl.errors import UserError
@@ -44,16 +38,16 @@ def teleop(
 
     if not sys.stdin.isatty():
         raise UserError("teleop needs a terminal to read keys from")
-    with connect(namespace, network) as client, _keys_at_once(), StatusLine() as line:
+    with connect(namespace, network) as client, keys_at_once(), StatusLine() as line:
         client.prepare_teleop()
         console.print(HELP)
         pressed_at = None
         try:
             while True:
-                keys = _typed(0.03)
+                keys = typed(0.03)
                 if " " in keys:
                     client.call("estop")
-                if "x" in keys:
+                if "x" in keys or END_OF_INPUT in keys:
                     return
                 if moves := [KEYS[key] for key in keys if key in KEYS]:
                     client.teleop(scale(moves[-1], radians(rate)))
@@ -66,20 +60,3 @@ def teleop(
         finally:
             if pressed_at:
                 client.teleop(ZERO)
-
-
-def _typed(timeout: float) -> list[str]:
-    if not select.select([sys.stdin], (), (), timeout)[0]:
-        return []
-    text = os.read(sys.stdin.fileno(), 256).decode(errors="replace").lower()
-    return re.findall(r"\x1b[\[o][\d;]*.|.", text, re.DOTALL) or ["x"]
-
-
-@contextmanager
-def _keys_at_once() -> Iterator[None]:
-    before = termios.tcgetattr(sys.stdin)
-    tty.setcbreak(sys.stdin)
-    try:
-        yield
-    finally:
-        termios.tcsetattr(sys.stdin, termios.TCSAFLUSH, before)

@@ -66,7 +66,7 @@ def up(
 def status_line(mode: str, statuses: "dict[str, NodeStatus]") -> tuple[str, str]:
     """What state the graph is in, and its figures of the moment."""
     if "rig" not in statuses:
-        return "starting", ""
+        return "starting (a first run compiles for about half a minute)", ""
     rig = statuses["rig"]
     state = rig.headline if rig.headline.startswith(mode) else mode
     others = [(name, each) for name, each in statuses.items() if name != "rig"]
@@ -82,6 +82,8 @@ def status_line(mode: str, statuses: "dict[str, NodeStatus]") -> tuple[str, str]
             )
         )
         figures.append(f"error {float(values.get('true_error_deg', values['error_deg'])):5.2f}°")
+    if values.get("learning"):
+        figures.append(f"learning {values['learning']}")
     if "loop_ms_p50" in values:
         figures.append(f"loop {float(values['loop_ms_p50']):.1f} ms")
     return state, "  ".join(figures)

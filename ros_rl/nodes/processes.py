@@ -73,6 +73,8 @@ class Processes:
                 except subprocess.TimeoutExpired:
                     process.kill()
                     process.wait()
+                if process.returncode > 0:
+                    self.status = process.returncode
         for relay in self._relays:
             relay.join(1.0)
         for number in STOP_SIGNALS:
