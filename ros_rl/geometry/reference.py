@@ -27,9 +27,11 @@ class Reference:
     def checked(cls, times: ArrayLike, attitudes: ArrayLike) -> "Reference":
         """A reference from outside data, or an error that says what is wrong with it."""
         times = np.array(times, dtype=float)
-        attitudes = np.array(attitudes, dtype=float, order="C").reshape(-1, 4)
+        attitudes = np.array(attitudes, dtype=float, order="C", ndmin=2)
         if not 0 < len(times) <= MAX_POSES:
             raise UserError(f"it has {len(times)} poses; send between 1 and {MAX_POSES}")
+        if times.ndim != 1 or attitudes.shape != (len(times), 4):
+            raise UserError("it needs a quaternion for each time")
         if not (np.isfinite(times).all() and np.isfinite(attitudes).all()):
             raise UserError("it holds NaN or infinity")
         lengths = np.linalg.norm(np.clip(attitudes, -2, 2), axis=1, keepdims=True)

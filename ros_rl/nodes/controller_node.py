@@ -32,8 +32,8 @@ class ControllerNode(Shell):
         ).lower()
         if entry(controller).node != name:
             raise UserError(f"'{controller}' runs in the {entry(controller).node} node")
-        policy, train, seed = (graph_option(self, each) for each in ("policy", "train", "seed"))
-        self.choice = Choice(controller, policy, train, seed, live=True)
+        policy, seed = graph_option(self, "policy"), graph_option(self, "seed")
+        self.choice = Choice(controller, policy, self.declare_train(), seed, live=True)
         model = load_model(self.rig, graph_option(self, "model"))
         # It subscribes only after this, so it is compiled and warm when it first answers.
         self.controller = build_controller(self.rig, model, self.choice)
@@ -47,6 +47,9 @@ class ControllerNode(Shell):
         self.inbox.subscribe(JointState, "command/applied", self._on_applied, RECENT)
         self.inbox.subscribe(Imu, "imu/data", self._on_sample, NEWEST)
         self.loops.append(self.inbox.handle)
+
+    def declare_train(self) -> bool:
+        return False
 
     def after_command(self, sample: Sample) -> None:
         """For work that should not delay the command."""

@@ -9,7 +9,7 @@ from pydantic import ValidationInfo, field_validator, model_validator
 from ros_rl.errors import UserError
 from ros_rl.plants.chain import AXIS_NAMES, NO_JOINT, Axes
 from ros_rl.plants.registry import SERVO_CHAIN, body_plant
-from ros_rl.settings.control import PidGains, PlannerSettings
+from ros_rl.settings.control import WHEEL_DEFAULTS, PidGains, PlannerSettings
 from ros_rl.settings.devices import ImuSettings, LinkSettings
 from ros_rl.settings.files import find_file, read_settings
 from ros_rl.settings.gaussian import EnvelopeSettings, GaussianSettings
@@ -58,6 +58,13 @@ class Rig(Section):
     def changed(self, **sections: Any) -> "Rig":
         """A checked copy. A dict changes only its own keys: `rig.changed(link={"baud": 9600})`."""
         return Rig.model_validate(_merge(self.model_dump(), sections))
+
+    @model_validator(mode="before")
+    @classmethod
+    def _wheel_defaults(cls, data: Any) -> Any:
+        return (
+            _merge(WHEEL_DEFAULTS, data) if isinstance(data, dict) and data.get("wheels") else data
+        )
 
     @field_validator("plant")
     @classmethod
