@@ -1,4 +1,4 @@
-"""Writes a bag of any length, shaped like a live run's, from a simulated one played over and over."""
+"""Writes a bag of any length, shaped like a live run's, by repeating a simulated run."""
 
 import argparse
 import time

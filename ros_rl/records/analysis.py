@@ -17,7 +17,7 @@ from ros_rl.settings.rig import Rig
 
 @dataclass(frozen=True)
 class Tracking:
-    """Attitudes against the target in force. Times count from the run's start; angles are degrees."""
+    """Attitudes against the target. Times count from the run's start; angles are degrees."""
 
     times: Array
     attitudes: Array

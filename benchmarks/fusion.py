@@ -1,0 +1,79 @@
+"""Inclination error and speed of the fusion on recordings with a known truth, beside its peers.
+
+Takes a folder of CSVs with the columns t, gx, gy, gz, ax, ay, az, true_qw, true_qx, true_qy,
+true_qz and moving (1 on the rows to score).
+"""
+
+import argparse
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import imufusion
+import numpy as np
+from vqf import VQF
+
+from ros_rl.estimation.imu_log import ImuLog, read_imu_log
+from ros_rl.geometry.rotation import quat, up_in_body
+from ros_rl.geometry.vector import GRAVITY, Array
+from ros_rl.settings.devices import ImuSettings
+from ros_rl.settings.table import read_table
+
+TRUTH = ("true_qw", "true_qx", "true_qy", "true_qz")
+BIAS = np.radians([20.0, -20.0, 20.0])
+
+
+def ours(log: ImuLog) -> Array:
+    return np.array(list(log.fuse(ImuSettings(), log.bias_at_rest(ImuSettings()))))
+
+
+def plain_vqf(log: ImuLog) -> Array:
+    vqf, rows = VQF(log.period_s), []
+    for gyro, accel in zip(log.gyro, log.accel, strict=True):
+        vqf.update(gyro, accel)
+        rows.append(vqf.getQuat6D())
+    return np.array(rows)
+
+
+def fusion(log: ImuLog) -> Array:
+    ahrs, rows = imufusion.Ahrs(), []
+    ahrs.set_sample_period(log.period_s)
+    for gyro, accel in zip(np.degrees(log.gyro), log.accel / GRAVITY, strict=True):
+        ahrs.update_no_magnetometer(gyro, accel)
+        rows.append(ahrs.get_quaternion())
+    return np.array(rows)
+
+
+def inclination_deg(estimate: Array, path: Path) -> float:
+    table = read_table(path, (*TRUTH, "moving"))
+    found, true = (np.array(up_in_body(quat(each.T))) for each in (estimate, table.stacked(*TRUTH)))
+    angles = np.arctan2(
+        np.linalg.norm(np.cross(found, true, axis=0), axis=0), (found * true).sum(axis=0)
+    )
+    return float(np.degrees(np.sqrt(np.mean(angles[table.columns["moving"] > 0] ** 2))))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, nargs="?", default=Path("../shared/imu"))
+    logs = {path: read_imu_log(path) for path in sorted(parser.parse_args().folder.glob("*.csv"))}
+    if not logs:
+        print("Skipped: pass a folder of recordings. docs/benchmarks.md says which were used.")
+        return
+    print("| filter | mean error | with 20°/s of bias | time a sample |\n| --- | --- | --- | --- |")
+    for name, run in (("ros_rl", ours), ("vqf alone", plain_vqf), ("imufusion", fusion)):
+        began = time.perf_counter()
+        estimates = {path: run(log) for path, log in logs.items()}
+        each_us = 1e6 * (time.perf_counter() - began) / sum(map(len, estimates.values()))
+        plain = np.mean([inclination_deg(estimate, path) for path, estimate in estimates.items()])
+        biased = np.mean(
+            [
+                inclination_deg(run(replace(log, gyro=log.gyro + BIAS)), path)
+                for path, log in logs.items()
+            ]
+        )
+        print(f"| {name} | {plain:.2f}° | {biased:.2f}° | {each_us:.1f} µs |")
+
+
+if __name__ == "__main__":
+    main()
