@@ -37,7 +37,10 @@ def plain_vqf(log: ImuLog) -> Array:
 
 def fusion(log: ImuLog) -> Array:
     ahrs, rows = imufusion.Ahrs(), []
-    ahrs.set_sample_period(log.period_s)
+    # The best of a grid over gain and rejection, on the same recordings.
+    settings = imufusion.AhrsSettings()
+    settings.sample_rate, settings.gain = 1 / log.period_s, 0.1
+    ahrs.set_settings(settings)
     for gyro, accel in zip(np.degrees(log.gyro), log.accel / GRAVITY, strict=True):
         ahrs.update_no_magnetometer(gyro, accel)
         rows.append(ahrs.get_quaternion())
