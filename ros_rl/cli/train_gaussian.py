@@ -1,5 +1,6 @@
 """`ros-rl train --learner gaussian`."""
 
+import os
 import shlex
 import time
 from pathlib import Path
@@ -35,6 +36,8 @@ def train_gaussian(
     model, minutes = load_model(rig, model_path), minutes or MINUTES
     if 60 * minutes < SHORTEST_S:
         raise UserError(f"--minutes {minutes:g} is less than {SHORTEST_S:g} s of rig time")
+    if not (out.parent.is_dir() and os.access(out.parent, os.W_OK)) or out.is_dir():
+        raise UserError(f"cannot write {out}: name a file in a folder that you may write to")
     start = read_weights(out, KIND, rig) if resume else None
     words = ["ros-rl", "train", "--rig", rig_name, "--learner", KIND]
     words += ["--model", model_path] if model_path else []

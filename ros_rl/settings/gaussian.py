@@ -48,7 +48,7 @@ class GaussianSettings(Section):
         0.06, 0.005, 0.3, "An action is judged over this long, once it acts (servos)."
     )
     wheel_credit_s: float = setting(
-        0.03, 0.005, 0.3, "An action is judged over this long, once it acts (wheels)."
+        0.05, 0.005, 0.3, "An action is judged over this long, once it acts (wheels)."
     )
     learning_rate: float = setting(1.0, 0.0, 2.0, "A weight's first step size.", live=True)
     decay_visits: float = setting(

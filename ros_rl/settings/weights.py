@@ -1,6 +1,8 @@
 """Policies and checkpoints, as versioned safetensors files or bytes."""
 
 import json
+import os
+import re
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -153,6 +155,17 @@ def shipped_policy(kind: str, rig: Subject) -> Path | None:
     """The policy that comes with the preset of this rig's name."""
     name = f"{kind}_{rig.name}.safetensors"
     return next((path for path in SHIPPED.glob("*") if path.name == name), None)
+
+
+def is_shipped(path: Path) -> bool:
+    return path.resolve().is_relative_to(PRESETS.resolve())
+
+
+def home_path(stem: str) -> Path:
+    """Where live learning is kept when the user names no file."""
+    home = Path(os.environ.get("ROS_HOME") or "~/.ros").expanduser()
+    name = re.sub(r"[^\w-]", "_", stem)[:60]
+    return home / "ros_rl" / f"{name}.safetensors"
 
 
 def load_policy(kind: str, rig: Subject, path: str | Path | None) -> Weights:

@@ -7,8 +7,10 @@ from ros_rl.geometry.vector import Array, clip
 
 ANGLES, RATES = 36, 9
 SPACING = 2 * pi / ANGLES
-# A bump's standard deviation, in spacings. Beyond the nearest four, each is under 0.4%.
+# A bump's standard deviation, in spacings. Its tail, under 0.4%, is taken off, so that only the
+# nearest four are ever active.
 WIDTH, NEAR = 0.6, 4
+TAIL = exp(-0.5 * (0.5 * NEAR / WIDTH) ** 2)
 
 # A joint's tables, each with an entry for every feature.
 MEAN, SIGMA, USUAL, VISITS = range(4)
@@ -33,7 +35,8 @@ def _bumps(place: float, low: float, high: float) -> tuple[int, Heights]:
     first = floor(place) - 1
 
     def bump(index: int) -> float:
-        return exp(-0.5 * ((place - index) / WIDTH) ** 2) if low <= index <= high else 0.0
+        height = max(exp(-0.5 * ((place - index) / WIDTH) ** 2) - TAIL, 0.0)
+        return height if low <= index <= high else 0.0
 
     a, b, c, d = bump(first), bump(first + 1), bump(first + 2), bump(first + 3)
     total = a + b + c + d

@@ -96,10 +96,11 @@ class Learner:
         self.full_actions = [radians(settings.servo_rate_deg_s) for _ in rig.servos]
         self.full_actions += [wheel.max_torque_nm for wheel in rig.wheels]
         self._per_change = vec3((*(1 / (full * rig.period_s) for full in self.full_actions), *ZERO))
+        self._reach = 2 * pi if plain else radians(settings.reach_deg)
         self._layout = (
             rig.axes,
             bool(rig.servos),
-            2 * pi if plain else radians(settings.reach_deg),
+            self._reach,
             radians(settings.servo_span_deg_s if rig.servos else settings.wheel_span_deg_s),
         )
         self._period_s = rig.period_s
@@ -121,6 +122,8 @@ class Learner:
         settings = rig.gaussian
         tuning = Tuning(
             settings.servo_approach_s if rig.servos else settings.wheel_approach_s,
+            (self._end - self._start) * self._period_s,
+            self._reach,
             settings.learning_rate,
             settings.decay_visits,
             settings.least_rate,
@@ -166,7 +169,7 @@ class Learner:
             attitude,
             target,
             rate,
-            (setpoints + ZERO)[:3],
+            vec3(setpoints + ZERO),
             self._draw() if learn else ZERO,
         )
         if self._run > self._end + 1:

@@ -12,8 +12,7 @@ from ros_rl.control.gaussian.storage import (
     KIND,
     SHAPING,
     Saver,
-    home_path,
-    is_shipped,
+    default_path,
     pack,
     shaped_by,
     unpack,
@@ -26,7 +25,7 @@ from ros_rl.geometry.vector import subtract
 from ros_rl.safety.mode import Applied, Mode
 from ros_rl.settings.model import Model
 from ros_rl.settings.rig import Rig
-from ros_rl.settings.weights import Weights, load_policy, shipped_policy
+from ros_rl.settings.weights import Weights, is_shipped, load_policy, shipped_policy
 
 
 class GaussianPolicy(Controller):
@@ -128,15 +127,12 @@ class GaussianPolicy(Controller):
 
 def build(rig: Rig, model: Model, choice: Choice) -> Controller:
     named = Path(choice.policy).expanduser() if choice.policy else None
-    if not choice.train:
-        start, weights = named, load_policy(KIND, rig, named)
-    else:
-        start = _starting_point(rig, named)
-        weights = load_policy(KIND, rig, start) if start else None
+    start = _starting_point(rig, named) if choice.train else named
+    weights = load_policy(KIND, rig, start) if start or not choice.train else None
     policy = GaussianPolicy(rig, model, weights, choice.seed, guarded=choice.live or choice.train)
     policy.learn(choice.train)
     if choice.live or choice.train:
-        home = home_path(policy.rig)
+        home = default_path(policy.rig)
         path = named if named and not is_shipped(named) else home
         policy.saver = Saver(path, resumed=path == start, spare=home)
         if choice.train:
@@ -149,6 +145,6 @@ def _starting_point(rig: Rig, named: Path | None) -> Path | None:
     """The file that learning carries on from; or nothing, for zero weights."""
     if named:
         return named if os.path.lexists(named) else None
-    if os.path.lexists(home := home_path(rig)):
+    if os.path.lexists(home := default_path(rig)):
         return home
     return shipped_policy(KIND, rig) if rig.gaussian.form == "default" else None

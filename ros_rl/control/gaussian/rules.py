@@ -27,6 +27,8 @@ FAMILIAR, BORROW = 5.0, 0.1
 
 class Tuning(NamedTuple):
     approach_s: float
+    credit_s: float
+    reach: float
     learning_rate: float
     decay_visits: float
     least_rate: float
@@ -92,9 +94,11 @@ def estimation_difference(tables: Array, features: Features, trial: Trial, tunin
 def default(tables: Array, features: Features, trial: Trial, tuning: Tuning) -> None:
     """Estimation difference, towards an action that did better than usual and away from others."""
     action, mean, usual, before, after = trial
-    # Zero on a steady approach to the target.
-    gain = abs(before[0] + tuning.approach_s * before[1])
-    gain -= abs(after[0] + tuning.approach_s * after[1])
+    # Judge it by the nearer target that it was shown, or one feature would need two answers.
+    unseen = before[0] - clip(before[0], -tuning.reach, tuning.reach)
+    # angle + approach_s·rate is zero on a steady approach. The gain is what coasting would miss.
+    gain = abs(before[0] - unseen + (tuning.credit_s + tuning.approach_s) * before[1])
+    gain -= abs(after[0] - unseen + tuning.approach_s * after[1])
     for index in range(NEAR * NEAR):
         i, j, share = entry(features, index)
         if share:

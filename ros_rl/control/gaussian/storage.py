@@ -1,7 +1,5 @@
 """A learner's tables as a policy file, and where a live run keeps them."""
 
-import os
-import re
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from itertools import count
@@ -14,10 +12,10 @@ from pydantic import ValidationError
 from ros_rl.control.gaussian.features import MEAN, SIGMA, USUAL, VISITS
 from ros_rl.control.gaussian.learner import Learner
 from ros_rl.errors import UserError
-from ros_rl.settings.files import PRESETS
+from ros_rl.geometry.vector import Array
 from ros_rl.settings.gaussian import GaussianSettings
 from ros_rl.settings.rig import Rig
-from ros_rl.settings.weights import Weights, write_weights
+from ros_rl.settings.weights import Weights, home_path, write_weights
 
 KIND = "gaussian"
 ARRAYS = {"weights": MEAN, "sigma": SIGMA, "usual_gain": USUAL, "visits": VISITS}
@@ -59,23 +57,16 @@ def unpack(weights: Weights, learner: Learner) -> None:
     learner.lessons = int(weights.array("lessons", (1,))[0])
 
 
-def _strengths(rig: Rig) -> Any:
+def _strengths(rig: Rig) -> Array:
     """Each wheel's most angular acceleration, by which an action's effect is scaled."""
     inertia = rig.body.inertia_kg_m2 if rig.body else ()
     pairs = zip(rig.wheels, rig.axes, strict=False)
     return np.array([wheel.max_torque_nm / inertia[axis] for wheel, axis in pairs])
 
 
-def is_shipped(path: Path) -> bool:
-    return path.resolve().is_relative_to(PRESETS.resolve())
-
-
-def home_path(rig: Rig) -> Path:
-    """Where a rig's live learning is kept when the user names no file."""
-    home = Path(os.environ.get("ROS_HOME") or "~/.ros").expanduser()
-    form = "" if rig.gaussian.form == "default" else f"_{rig.gaussian.form}"
-    name = re.sub(r"[^\w-]", "_", rig.name)[:50]
-    return home / "ros_rl" / f"{KIND}_{name}{form}.safetensors"
+def default_path(rig: Rig) -> Path:
+    form = "" if rig.gaussian.form == "default" else f"{rig.gaussian.form}_"
+    return home_path(f"{KIND}_{form}{rig.name}")
 
 
 class Saver:
