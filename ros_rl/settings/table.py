@@ -18,6 +18,7 @@ from ros_rl.settings.files import reading, replacing
 MAX_TABLE_BYTES = 4 << 30
 MAX_TITLE_LINES = 50
 _WRITE_ROWS = 4096
+_UNIT = re.compile(r"(?![\s+-]*(nan|inf))\D*(?:(?<=[s^])2\W*)?", re.IGNORECASE)
 _NAME_AND_UNIT = re.compile(r"\s*(.*?)\s*(?:[(\[]\s*(.*?)\s*[)\]])?\s*", re.DOTALL)
 
 
@@ -26,7 +27,7 @@ class Table:
     path: Path
     columns: dict[str, Array]
     units: dict[str, str]
-    """From headers such as `gx (deg/s)`, in lower case; empty where none is given."""
+    """In lower case, from headers such as `gx (deg/s)` or a row under them; else empty."""
     lines: Array
     """Each row's line in the file."""
 
@@ -54,15 +55,22 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
             if found.count(name) > 1:
                 raise UserError(f"{path}, line {header_line}: two columns are called {name}")
         pick = itemgetter(*map(found.index, names))
+        units = {name: header[found.index(name)][1] for name in names}
         values, lines = array("d"), array("q")
         rows = csv.reader(file, delimiter=delimiter, skipinitialspace=True)
         marks: dict[str, str] = {}
         try:
             for row in rows:
-                if not any(map(str.strip, row)) or row[0].startswith("#"):
+                if not any(map(str.strip, row)) or row[0][:2] in ("#", "# ", "##"):
                     continue
                 if len(row) != len(found):
                     row = _fit(row, found)
+                if rows.line_num == 1 and all(_UNIT.fullmatch(cell) for cell in pick(row)):
+                    units = {
+                        name: cell.strip("()[]- ").lower() or units[name]
+                        for name, cell in zip(names, pick(row), strict=True)
+                    }
+                    continue
                 values.extend(_numbers(pick(row), names, marks))
                 lines.append(header_line + rows.line_num)
         except UnicodeDecodeError:
@@ -72,7 +80,6 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
     if not lines:
         raise UserError(f"{path} has a header but no rows")
     numbers = np.frombuffer(values).reshape(-1, len(names))
-    units = {name: header[found.index(name)][1] for name in names}
     table = Table(path, dict(zip(names, numbers.T, strict=True)), units, np.asarray(lines))
     if len(bad := np.argwhere(~np.isfinite(numbers))):
         raise table.error(bad[0, 0], f"{names[bad[0, 1]]} is not a finite number")
