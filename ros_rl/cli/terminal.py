@@ -30,11 +30,11 @@ def progress(label: str) -> Iterator[Callable[[float, str], None]]:
 
 
 class StatusLine:
-    """One line that rewrites itself. In a log, a line when the state changes and every 2 s."""
+    """One line that rewrites itself. In a log, a line when the state changes and now and then."""
 
     def __init__(self) -> None:
         self._live = Live(console=console, auto_refresh=False, transient=True)
-        self._state, self._printed_at = "", 0.0
+        self._state, self._printed_at, self._began = "", 0.0, time.monotonic()
 
     def __enter__(self) -> "StatusLine":
         if console.is_terminal:
@@ -48,6 +48,11 @@ class StatusLine:
         text = f"{figures}  {state}".strip()
         if console.is_terminal:
             self._live.update(Text(text), refresh=True)
-        elif state != self._state or time.monotonic() - self._printed_at >= 2.0:
+        elif state != self._state or self._is_due():
             self._state, self._printed_at = state, time.monotonic()
             console.print(text)
+
+    def _is_due(self) -> bool:
+        """Often at first, and then seldom enough for a service's journal."""
+        now = time.monotonic()
+        return now - self._printed_at >= (2.0 if now - self._began < 60.0 else 600.0)

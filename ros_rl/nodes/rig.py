@@ -173,6 +173,8 @@ class RigNode(Shell):
             arbiter, health, sample = supervisor.arbiter, supervisor.link.health, supervisor.sample
             mode, reason, problem = arbiter.mode, arbiter.reason, supervisor.problem
             dropped = ", ".join(f"{count} {cause}" for cause, count in arbiter.dropped.items())
+        if self._simulated and not health.samples:
+            problem = "waiting for the simulated rig"
         values: dict[str, object] = {"mode": mode.value, "reason": reason, "device": health.device}
         if sample:
             error = reachable_error(
