@@ -3,7 +3,7 @@
 from array import array
 from collections.abc import Sequence
 from math import isfinite
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from geometry_msgs.msg import PoseStamped, QuaternionStamped
@@ -19,7 +19,9 @@ from ros_rl.geometry.reference import Reference
 from ros_rl.geometry.rotation import Quat
 from ros_rl.geometry.vector import Vec3
 from ros_rl.safety.mode import Applied, Mode
-from ros_rl.settings.rig import Rig
+
+if TYPE_CHECKING:  # `ros-rl stop` should not wait for the schema to load.
+    from ros_rl.settings.rig import Rig
 
 WORLD_FRAME = "world"
 _MODES = {mode.value: mode for mode in Mode}
@@ -117,7 +119,7 @@ def command_values(message: JointState, wheels: bool) -> Sequence[float]:
     return message.effort if wheels else message.position
 
 
-def read_applied(message: JointState, rig: Rig) -> Applied | None:
+def read_applied(message: JointState, rig: "Rig") -> Applied | None:
     """Nothing, if it is not a record of this rig."""
     values = setpoints = tuple(command_values(message, bool(rig.wheels)))
     if rig.wheels:
