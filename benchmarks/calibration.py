@@ -29,7 +29,7 @@ if __name__ == "__main__":
             rows.append((*held_errors(rig, simulation.mechanism.hardware), simulation.now))
         level, tilted, seconds = np.array(rows).T
         cells = [
-            f"{np.sum(errors < limit)} of {len(rows)} | {np.median(errors):.2f}°, {errors.max():.2f}°"
-            for errors, limit in ((level, 1.0), (tilted, 2.0))
+            f"{np.sum(each < limit)} of {len(rows)} | {np.median(each):.2f}°, {each.max():.2f}°"
+            for each, limit in ((level, 1.0), (tilted, 2.0))
         ]
         print(f"| `{name}` | {' | '.join(cells)} | {np.median(seconds):.0f} s |", flush=True)

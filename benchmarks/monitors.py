@@ -10,6 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from ros_rl.errors import UserError
+from ros_rl.procedures.excitation import excite
+from ros_rl.settings.rig import load_rig
+from ros_rl.sim.lockstep import Simulation
 from ros_rl.sim.scenarios import SCENARIOS
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
@@ -28,6 +31,12 @@ def false_stops(seeds, seconds):
         ),
         "servos with a fifth of the dead band and backlash": product(
             ["gimbal"], ("cem", "pid"), ("sway", *ROUGH), ["fine"]
+        ),
+        "learners exploring, one of them from zero weights": product(
+            ("gimbal", "pan_tilt", *WHEEL_RIGS),
+            ("gaussian learning", "actor learning"),
+            ["still"],
+            [""],
         ),
         "random commands, chirps and teleop": product(
             ("gimbal", *WHEEL_RIGS), OPEN_LOOP, ("still", "handheld"), [""]
@@ -51,6 +60,18 @@ def false_stops(seeds, seconds):
                 case = (rig, driver, situation, hardware, seed)
                 print(*case, f"at {ran:.1f} s:", trial.stopped, file=sys.stderr)
         print(f"| {label} | {runs} | {stops} |", flush=True)
+    rigs = [load_rig(name) for name in SERVO_RIGS + WHEEL_RIGS]
+    stops = [excitation_stops(rig, seed) for rig in rigs for seed in seeds]
+    print(f"| `identify`'s excitation | {len(stops)} | {sum(stops)} |", flush=True)
+
+
+def excitation_stops(rig, seed):
+    try:
+        excite(Simulation.of(rig, seed), lambda _: None)
+    except UserError as error:
+        print(rig.name, seed, error, file=sys.stderr)
+        return True
+    return False
 
 
 def jam(rig, driver, situation, seed, step=False):

@@ -1,6 +1,7 @@
 """Hard days for a simulated rig: cable faults, rough scenarios, and drivers that are not sane."""
 
 import random
+import tempfile
 from collections import deque
 from dataclasses import replace
 from math import radians
@@ -93,7 +94,7 @@ class Cable:
         self.junk = b""
         self._random = random.Random(0)
         self._held = deque()
-        self._burst_at = 0.0
+        self._burst_at = self._now = 0.0
 
     def __getattr__(self, name):
         return getattr(self.device, name)
@@ -107,14 +108,15 @@ class Cable:
             self._held.append((now + self.latency_s, self._damaged(data)))
         data, self.junk = self.junk, b""
         if now >= self._burst_at:
-            self._burst_at = now + self.burst_s
+            self._burst_at = (now // self.burst_s + 1) * self.burst_s + 1e-9 if self.burst_s else 0
             while self._held and self._held[0][0] <= now:
                 data += self._held.popleft()[1]
         return data
 
     def run_until_urgent(self, deadline):
         # Samples come one by one, as a real host gets them.
-        self._now = min(max(self.device.next_delivery(), getattr(self, "_now", 0) + 1e-4), deadline)
+        due = self._burst_at or self.device.next_delivery()
+        self._now = min(max(due, self._now + 1e-4), deadline)
         return self._now
 
     def _damaged(self, data):
@@ -124,6 +126,14 @@ class Cable:
         return bytes(
             b ^ roll.randrange(1, 256) if roll.random() < self.corruption else b for b in data
         )
+
+
+def _controller(rig, driver, seed):
+    """`NAME learning` starts from a policy file that does not exist yet."""
+    name, _, learning = driver.partition(" ")
+    with tempfile.TemporaryDirectory() as folder:
+        policy = f"{folder}/policy.safetensors" if learning else ""
+        return build_controller(rig, Model.nominal(rig), Choice(name, policy, bool(learning), seed))
 
 
 class Trial:
@@ -139,7 +149,7 @@ class Trial:
             self.cable = self.simulation.port.device = Cable(self.device)
         self.driver, self.samples, self.modes = driver, [], set()
         if isinstance(driver, str) and driver not in OPEN_LOOP:
-            self.driver = build_controller(rig, Model.nominal(rig), Choice(driver, seed=seed))
+            self.driver = _controller(rig, driver, seed)
         self._rng, self._frames = np.random.default_rng(seed), 0
         self._size = (1.0, 0.4, 0.15)[seed % 3] * np.array(
             [wheel.max_torque_nm for wheel in rig.wheels] or [radians(25)] * len(rig.servos)

@@ -14,7 +14,7 @@ from ros_rl.link.protocol import OutputState, Request
 
 REVIEW_S = 2.0
 SILENCE_S = 0.1
-LATE_S = 0.008
+LATE_S = 0.006
 
 
 class Reading(NamedTuple):

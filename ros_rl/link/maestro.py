@@ -91,7 +91,7 @@ class MaestroLink(Link):
         self._now = self._began = self._frame_at = self._quiet_until = now
         self._unanswered_since = inf
         self._before = self._asked_about = self._stage.pulses
-        self._positions: Sequence[int] = ()
+        self._positions: Sequence[int] = [0] * len(self._channels)
         self._stuck = [0] * len(self._channels)
 
     def poll(self, now: float) -> list[Reading]:
@@ -120,6 +120,7 @@ class MaestroLink(Link):
         stage.request(now, request, [*(pulses[index] for index in self._channels), 0, 0])
         if not self._stepped:
             self._step(now)
+            self._ask(now)
         elif was_running and request == Request.RUN:
             stage.pulses = self._before  # A fresher command replaces this frame's step.
             self._step(now)
@@ -137,20 +138,21 @@ class MaestroLink(Link):
         super().close()
 
     def _open_frame(self, now: float) -> None:
-        if self._connected and not self._stepped:
+        if not self._stepped:  # Nothing was sent in the last frame, but parking must go on.
             self._step(now)
+            self._ask(now)
         self._stepped, self._frame_at = False, now
+
+    def _ask(self, now: float) -> None:
         if now >= self._quiet_until and not self._refusal:
             if not self._status.waiting:
                 self._asked_about = list(self._stage.pulses)
             self._status.ask(now)
             self._unanswered_since = min(self._unanswered_since, now)
-        elif self._status.waiting and now - self._status.asked_at > REPLY_S:
-            self._status.waiting = False
 
     def _step(self, now: float) -> None:
         self._stepped = True
-        if self._probing or self._refusal:
+        if self._probing or not self._connected:
             return
         self._before = self._stage.pulses
         pulses = self._stage.next_frame(now)
@@ -195,7 +197,7 @@ class MaestroLink(Link):
     def _check_pulses(self, now: float, positions: Sequence[int]) -> None:
         for index, position in enumerate(positions):
             sent = self._asked_about[index]
-            stuck = sent and position != sent and self._positions[index : index + 1] == (position,)
+            stuck = sent and position != sent and position == self._positions[index]
             self._stuck[index] = self._stuck[index] + 1 if stuck else 0
             if self._stuck[index] >= STUCK_REPLIES and not position:
                 self._begin(now, "the Maestro dropped its pulses; power the servos separately")
@@ -208,9 +210,11 @@ class MaestroLink(Link):
         self.state = OutputState.STARTING if unproven else stage.state
         self.pulses = pulses = [0] * self._width
         for index, channel in enumerate(self._channels):
-            pulses[channel] = stage.pulses[index]
+            # What it says that it sends, which its own limits can change.
+            pulses[channel] = stage.pulses[index] and (
+                self._positions[index] or stage.pulses[index]
+            )
             if self._stuck[index] >= STUCK_REPLIES:
-                pulses[channel] = self._positions[index]
                 self.health.warning = (
                     f"the Maestro holds channel {channel} at {pulses[channel] / TICKS_PER_US:.0f} "
                     "µs; widen its Min and Max in the Control Center"

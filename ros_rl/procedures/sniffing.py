@@ -33,7 +33,7 @@ def recognise(data: bytes) -> tuple[str, str]:
 
 
 def sniff(port: TunablePort, kind: str, baud: int, show: Callable[[float, str], None]) -> str:
-    """Why the port is not the `kind` of link at that `baud`, if listening can tell. Sends nothing."""
+    """Why the port is not that `kind` of link at that `baud`, as far as listening can tell."""
     bauds, heard = [baud, *(each for each in BAUDS if each != baud)], False
     for index, tried in enumerate(bauds):
         show(index / len(bauds), f"listening at {tried} baud")

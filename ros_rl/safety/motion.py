@@ -1,10 +1,11 @@
 """Each joint's rate as the pulses should make it, beside the rate that the gyro saw."""
 
 from collections.abc import Sequence
+from math import copysign
 from typing import NamedTuple, Protocol
 
 from ros_rl.estimation.sample import Sample
-from ros_rl.geometry.vector import ZERO, cross, dot, vec3
+from ros_rl.geometry.vector import ZERO, Vec3, cross, dot, vec3
 from ros_rl.plants.chain import NO_JOINT, axes_in_body
 from ros_rl.plants.registry import body_plant
 from ros_rl.plants.servo import drive
@@ -48,16 +49,26 @@ class ServoMotion:
                 angles[joint], rates[joint] = drive(
                     angles[joint], rates[joint], setpoints[joint], servo, interval / steps
                 )
-        first, second, third = axes_in_body(self._axes, vec3(angles))
+        seen, share = self._split(sample.rate)
+        for joint, servo in enumerate(self._servos):
+            # One that is seen to be faster is believed, or a long move would end far too late.
+            if abs(rates[joint]) >= servo[2] and seen[joint] / rates[joint] > 1.0:
+                left = abs(setpoints[joint] - angles[joint])
+                extra = min(abs(seen[joint] - rates[joint]) * interval, left)
+                angles[joint] += copysign(extra, rates[joint])
+        expected = [rate * part for rate, part in zip(rates, (share, 1.0, share), strict=False)]
+        return JointRates(expected, seen[: self._count], self._nothing)
+
+    def _split(self, rate: Vec3) -> tuple[Vec3, float]:
+        """The rate about each joint, and the share of the first's and third's that shows in it."""
+        first, second, third = axes_in_body(self._axes, vec3(self._angles))
         if self._axes[2] == NO_JOINT:
-            seen = [dot(first, sample.rate), dot(second, sample.rate)][: self._count]
-            return JointRates(rates.copy(), seen, self._nothing)
+            return (dot(first, rate), dot(second, rate), 0.0), 1.0
         # The first and third axes lean together, so each is seen along a line that the other
         # two cannot turn about. In gimbal lock, nothing is expected of either.
         only_first, only_third = cross(second, third), cross(first, second)
-        share, rate = dot(first, only_first), sample.rate
-        seen = [dot(only_first, rate), dot(second, rate), dot(only_third, rate)]
-        return JointRates([rates[0] * share, rates[1], rates[2] * share], seen, self._nothing)
+        seen = (dot(only_first, rate), dot(second, rate), dot(only_third, rate))
+        return seen, dot(first, only_first)
 
 
 class WheelMotion:

@@ -30,6 +30,7 @@ _DELAYS = np.arange(EARLY + LATE + 1)[:, None] + np.arange(_LONGEST)
 _TINY = 1e-12
 
 MIN_GAIN = 0.18
+DEAD_STILL = 0.02
 MIN_JERK = radians(10.0)
 MIN_REVERSAL = radians(20.0)
 MIN_TURN, MIN_KNOCK = radians(8.0), radians(0.45)
@@ -100,18 +101,20 @@ class ServoImprint(Imprint):
         outran = (peak > self._fast) & (np.abs(seen).max(axis=1) > 0.5 * peak)
         expected = expected[:, _JUDGED]
         push, felt = _changes(expected), _delayed(_changes(seen))
-        x = push[:, None]
-        fit = _Fit(_sums(x, x), _sums(x, felt), _sums(felt, felt))
+        # Within a span, a swaying base adds a nearly constant change.
+        fit = _Fit(push[:, None], felt, np.ones((1, 1, _LONGEST)))
         travel = np.abs(expected[:, 1:]) @ _IN_SPAN * STEP_S
         sudden = _changes(push) ** 2 @ _IN_SPAN[1:] > MIN_JERK**2
         stuck = (fit.is_absent() & sudden & (travel > self._move)).any(axis=1) & ~outran
+        stuck |= (travel[:, 1] > self._move) & _stood_dead_still(expected, seen)
         far = travel[:, -1] > 2 * self._move
         if not far.any():
             return {Fault.STUCK: stuck}
+        followed, went_back = _compare_moves(expected[:, 1:], seen[:, 1:])
         return {
             Fault.STUCK: stuck | (far & self._slack & _turned_without_a_knock(expected, seen)),
-            Fault.REVERSED: far & fit.is_mirrored() & _went_back(expected[:, 1:], seen[:, 1:]),
-            Fault.CROSSED: far & sudden[:, -1] & _moved_another(push, felt),
+            Fault.REVERSED: far & fit.is_mirrored() & went_back,
+            Fault.CROSSED: far & sudden[:, -1] & ~followed & _moved_another(push, felt),
         }
 
 
@@ -126,23 +129,23 @@ class WheelImprint(Imprint):
         return max(changes) * _LONGEST**0.5 > self._min_push
 
     def _faults(self, expected: Array, seen: Array, coasting: Array) -> dict[Fault, Array]:
-        x, y = _changes(expected[:, _JUDGED])[:, None], _delayed(_changes(seen))
-        # Whatever looks like gravity's work counts neither way, as its size is uncertain.
-        z = _delayed(_changes(coasting))
-        xz, yz, zz = _sums(x, z), _sums(y, z), _sums(z, z) + radians(1.0) ** 2
-        fit = _Fit(
-            _sums(x, x) - xz * xz / zz, _sums(x, y) - xz * yz / zz, _sums(y, y) - yz * yz / zz
-        )
+        push, felt = _changes(expected[:, _JUDGED]), _delayed(_changes(seen))
+        # The size of gravity's work is too uncertain to subtract it.
+        fit = _Fit(push[:, None], felt, _delayed(_changes(coasting)))
         absent = fit.is_absent() & (fit.xx.min(axis=1) > self._min_push**2)
         # The shortest span is left out, as a motor can take that long to start.
         return {Fault.STUCK: absent[:, 1:].any(axis=1), Fault.REVERSED: fit.is_mirrored()}
 
 
 class _Fit:
-    """From sums of products of what was expected (x) and seen (y), by joint, delay and span."""
+    """Of what was seen (y) to what was expected (x), by joint, delay and span."""
 
-    def __init__(self, xx: Array, xy: Array, yy: Array) -> None:
-        self.xx, self._xy, self._yy = xx + _TINY, xy, yy + _TINY
+    def __init__(self, x: Array, y: Array, z: Array) -> None:
+        """Whatever looks like `z` is taken out of both."""
+        xz, yz, zz = _sums(x, z), _sums(y, z), _sums(z, z) + radians(1.0) ** 2
+        self.xx = _sums(x, x) - xz * xz / zz + _TINY
+        self._xy = _sums(x, y) - xz * yz / zz
+        self._yy = _sums(y, y) - yz * yz / zz + _TINY
 
     def is_absent(self) -> Array:
         gain = self._xy / self.xx
@@ -156,12 +159,16 @@ class _Fit:
         return mirrored & (xx.min(axis=1) > MIN_REVERSAL**2)
 
 
-def _went_back(expected: Array, seen: Array) -> Array:
-    """Whether the platform mirrored the whole move, which it does not when the base is thrown."""
+def _compare_moves(expected: Array, seen: Array) -> tuple[Array, Array]:
+    """Whether the platform made each joint's whole move, and whether it mirrored it.
+
+    It does neither when the base is thrown, though its changes of rate may seem to.
+    """
     delayed, size = _delayed(seen), (expected * expected).sum(axis=1)
     product = (delayed * expected[:, None]).sum(axis=2)
     likeness = product / np.sqrt(size[:, None] * (delayed * delayed).sum(axis=2) + _TINY)
-    return (likeness.min(axis=1) < -0.8) & (product.max(axis=1) < -0.3 * size)
+    mirrored = (likeness.min(axis=1) < -0.8) & (product.max(axis=1) < -0.3 * size)
+    return likeness.max(axis=1) > 0.8, mirrored
 
 
 def _moved_another(push: Array, felt: Array) -> Array:
@@ -172,6 +179,13 @@ def _moved_another(push: Array, felt: Array) -> Array:
     own = likeness.max(axis=1).diagonal()
     other = (likeness * (np.abs(product) > 0.5 * pushed)).max(axis=(0, 1))
     return (other > 0.85) & (own < other - 0.25) & (pushed > 4 * MIN_REVERSAL**2)
+
+
+def _stood_dead_still(expected: Array, seen: Array) -> Array:
+    """Through a change of speed, which no servo cancels as well as this. Over the middle span."""
+    span = SPANS[1]
+    fastest = np.abs(seen[:, -span - EARLY - LATE :]).max(axis=1)
+    return fastest < DEAD_STILL * np.ptp(expected[:, -span:], axis=1)
 
 
 def _turned_without_a_knock(expected: Array, seen: Array) -> Array:

@@ -1,0 +1,66 @@
+"""Whether the real `rig` node keeps up with a sketch that prints lines quickly, on a pty."""
+
+import argparse
+import os
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
+from devices import Plug, Sketch
+from graph import Graph
+
+RIG = "link: {protocol: text, baud: 921600, text: {columns: t gx gy gz ax ay az, time_unit: us}}"
+
+
+def line(_, seconds):
+    return f"{seconds * 1e6:.0f},0.0123,-0.0045,0.0067,0.123,-0.045,9.807\r\n"
+
+
+def cpu_s(process):
+    fields = Path(f"/proc/{process.pid}/stat").read_text().split()
+    return (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
+
+
+def measure(graph, rate_hz, seconds):
+    (graph.folder / "rig.yaml").write_text(RIG)
+    sketch = Sketch(line, rate_hz)
+    with Plug(sketch, graph.port) as plug:
+        rig = graph.start("rig", rig=graph.folder / "rig.yaml", port=plug.path)
+        client = graph.client()
+        client.latest("imu/data")
+
+        def counts():
+            """Lines printed and lines fused, with the sketch paused until they have all come."""
+            with plug.lock:
+                graph.spin(0.8)
+                return np.array([sketch.count, int(client.values()["samples"])])
+
+        graph.spin(2.0)
+        before = counts()
+        graph.spin(2.0)
+        began, used, ages = time.monotonic(), cpu_s(rig), len(client.heard["imu/data"])
+        graph.spin(seconds)
+        load = (cpu_s(rig) - used) / (time.monotonic() - began)
+        published = (len(client.heard["imu/data"]) - ages) / (time.monotonic() - began)
+        age = client.values()["sample_age_ms_p99"]
+        printed, fused = counts() - before
+    print(f"| {rate_hz} | {printed} | {fused} | {published:.1f} Hz | {age} ms | {load:.0%} |")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--quick", action="store_true")
+    quick = parser.parse_args().quick
+    print("| lines a second | printed | fused | `imu/data` | sample age, 99% | of one core |")
+    print("| --- | --- | --- | --- | --- | --- |")
+    for rate in (1000, 10_000):
+        with tempfile.TemporaryDirectory() as folder:
+            started = Graph(Path(folder))
+            try:
+                measure(started, rate, 3 if quick else 20)
+            finally:
+                started.close()

@@ -1,0 +1,174 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from calibrated import calibrated, held_errors
+
+from ros_rl.errors import UserError
+from ros_rl.link.protocol import TICKS_PER_US
+from ros_rl.link.wiring import Wiring
+from ros_rl.procedures.bench import probe_rig
+from ros_rl.procedures.calibrate import calibrate, check_can_calibrate, write_rig
+from ros_rl.procedures.person import Key, Task
+from ros_rl.procedures.scripted_person import ScriptedPerson, raw_simulation
+from ros_rl.settings.rig import load_rig
+from ros_rl.sim.hardware import draw_hardware
+from ros_rl.sim.lockstep import Simulation
+from ros_rl.sim.scenarios import Scenario
+
+
+def assert_wired_as(found, hardware, gain_error):
+    wiring = Wiring(found)
+    assert found.joint_names == hardware.rig.joint_names
+    assert tuple(wiring.channels) == hardware.channels
+    assert TICKS_PER_US / np.array(wiring.gains) == pytest.approx(hardware.gains, rel=gain_error)
+    assert np.abs(found.imu.sensor_to_body() @ hardware.gyro_matrix - np.eye(3)).max() < 0.15
+
+
+def with_hooks(person, **hooks):
+    """Calls a hook, named for its task in lower case, each time that the person has been asked."""
+    ask = person.ask
+
+    def asked(prompt):
+        ask(prompt)
+        hooks.get(prompt.task.name.lower(), bool)()
+
+    person.ask = asked
+    return person
+
+
+@pytest.mark.parametrize(
+    ("name", "seed"),
+    [("gimbal", 0), ("gimbal", 1), ("gimbal", 2), ("leveller", 3), ("pan_tilt", 4)],
+)
+def test_a_miswired_rig_holds_level_and_a_target_once_calibrated(name, seed, tmp_path):
+    found, notes, simulation = calibrated(load_rig(name), seed)
+    write_rig(tmp_path / "rig.yaml", found)
+    assert load_rig(tmp_path / "rig.yaml") == found
+    assert notes == []
+    assert_wired_as(found, simulation.mechanism.hardware, 0.04)
+    level, tilted = held_errors(found, simulation.mechanism.hardware)
+    assert level < 1.0
+    assert tilted < 2.0
+
+
+@pytest.mark.parametrize(
+    "order", [("roll", "pitch", "yaw"), ("yaw", "roll", "pitch"), ("roll", "pitch")]
+)
+def test_another_order_of_the_joints_is_found(order):
+    given = load_rig("gimbal" if len(order) == 3 else "leveller")
+    built = given.changed(servos=[{"axis": axis, "channel": k} for k, axis in enumerate(order)])
+    simulation = Simulation(probe_rig(given), draw_hardware(built, 5, raw=True), Scenario())
+    found, _ = calibrate(given, simulation, ScriptedPerson(simulation.mechanism, 5))
+    assert_wired_as(found, simulation.mechanism.hardware, 0.04)
+
+
+def test_a_single_servo_is_calibrated_and_the_files_other_settings_are_kept():
+    servo = {"axis": "pitch", "channel": 2, "us_per_deg": 7.4, "slew_deg_s": 200}
+    rig = load_rig("gimbal").changed(servos=[servo], link={"lead_ms": 15}, safety={"jam_deg": 8})
+    found, _, simulation = calibrated(rig, 6)
+    assert_wired_as(found, simulation.mechanism.hardware, 0.05)
+    assert (found.link, found.safety, found.servos[0].slew_deg_s) == (rig.link, rig.safety, 200)
+
+
+@pytest.mark.parametrize(
+    ("name", "seed"), [("wheels", 0), ("wheels", 1), ("pendulum", 0), ("pendulum", 2)]
+)
+def test_a_wheel_rigs_mounting_channels_and_directions_are_found(name, seed):
+    found, _, simulation = calibrated(load_rig(name), seed)
+    assert_wired_as(found, simulation.mechanism.hardware, 0.4)
+
+
+def test_its_own_moves_are_slow_and_small():
+    rig = load_rig("gimbal")
+    simulation, person = raw_simulation(rig, 7)
+    angles = []
+
+    def watch():
+        person.show = lambda *_: angles.append(simulation.mechanism.joint_angles)
+
+    calibrate(rig, simulation, with_hooks(person, watch=watch))
+    assert np.degrees(np.abs(angles).max()) < 33
+    assert np.degrees(np.abs(np.diff(angles[::5], axis=0)).max()) / 0.1 < 50
+
+
+def test_an_end_beyond_the_mechanical_stop_is_drawn_in():
+    rig = load_rig("leveller")
+    hardware = draw_hardware(rig, 8, raw=True)
+    hardware.joints[0, -2:] = np.radians([-35, 35])
+    simulation = Simulation(probe_rig(rig), hardware, Scenario())
+    found, notes = calibrate(rig, simulation, ScriptedPerson(simulation.mechanism, 8))
+    assert -35 < found.servos[0].min_deg < -30
+    assert 30 < found.servos[0].max_deg < 35
+    assert "stopped short" in notes[0]
+
+
+def test_ends_that_are_too_close_are_asked_for_again():
+    rig = load_rig("leveller")
+    simulation, person = raw_simulation(rig, 9)
+    person.travel_deg = (1.0, 2.0)
+    texts, ask = [], person.ask
+
+    def asked(prompt):
+        texts.append(prompt.text)
+        if "apart" in prompt.text:
+            person.travel_deg = (40.0, 50.0)
+        ask(prompt)
+
+    person.ask = asked
+    found, _ = calibrate(rig, simulation, person)
+    assert sum("at least 15° apart" in text for text in texts) == 1
+    assert min(servo.max_deg for servo in found.servos) > 30
+
+
+def test_a_tip_across_a_corner_is_not_guessed_at():
+    rig = load_rig("leveller")
+    simulation, person = raw_simulation(rig, 10)
+    details = set()
+    person.show = lambda _, detail: details.add(detail)
+    with_hooks(person, tip=lambda: simulation.mechanism.place((0.3, 0.3, 0.0)))
+    with pytest.raises(UserError, match="not tipped nose down"):
+        calibrate(rig, simulation, person)
+    assert any("to one side" in detail for detail in details)
+
+
+def test_a_channel_with_nothing_on_it_is_named():
+    rig = load_rig("gimbal")
+    hardware = replace(draw_hardware(load_rig("leveller"), 11, raw=True), channels=(0, 2))
+    simulation = Simulation(probe_rig(rig), hardware, Scenario())
+    person = ScriptedPerson(simulation.mechanism, 11)
+    key, presses = person.key, iter([Key.UP] * 20 + [Key.ACCEPT] + [Key.DOWN] * 20)
+
+    def hopeful():
+        prompt = person._prompt
+        at_an_end = prompt.channel == 1 and prompt.task is not Task.CENTRE
+        return next(presses, Key.ACCEPT) if at_an_end else key()
+
+    person.key = hopeful
+    with pytest.raises(UserError, match=r"channel 1 turned the sensor by 0\.\d°"):
+        calibrate(rig, simulation, person)
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        (lambda device: device.outputs.set_stop_pin(True), "stop button"),
+        (lambda device: device.reboot(), "rebooted"),
+        (lambda device: setattr(device, "sensor_fault", True), "IMU does not answer"),
+    ],
+)
+def test_a_fault_in_the_middle_ends_it_with_the_cause(fault, cause):
+    rig = load_rig("leveller")
+    simulation, person = raw_simulation(rig, 12)
+    with pytest.raises(UserError, match=cause):
+        calibrate(rig, simulation, with_hooks(person, watch=lambda: fault(simulation.port.device)))
+
+
+def test_a_file_that_is_replaced_is_kept_and_a_bad_place_is_refused_first(tmp_path):
+    rig, path = load_rig("wheels"), tmp_path / "rig.yaml"
+    path.write_text("# mine")
+    assert write_rig(path, rig).read_text() == "# mine"
+    assert load_rig(path) == rig
+    for bad in (tmp_path, tmp_path / "no" / "rig.yaml"):
+        with pytest.raises(UserError, match="cannot write"):
+            check_can_calibrate(rig, bad)
