@@ -32,6 +32,9 @@ def false_stops(seeds, seconds):
         "servos with a fifth of the dead band and backlash": product(
             ["gimbal"], ("cem", "pid"), ("sway", *ROUGH), ["fine"]
         ),
+        "actuators 25% further off, and 20 ms more delay": product(
+            ("gimbal", "wheels"), ("cem", "pid"), ("step", "handheld", "track"), ["drifted"]
+        ),
         "learners exploring, one of them from zero weights": product(
             ("gimbal", "pan_tilt", *WHEEL_RIGS),
             ("gaussian learning", "actor learning"),
@@ -129,5 +132,5 @@ if __name__ == "__main__":
     parser.add_argument("--first-seed", type=int, default=1000)
     options = parser.parse_args()
     first = options.first_seed
-    false_stops(range(first, first + (1 if options.quick else 4)), 10 if options.quick else 30)
-    detections(range(first, first + (3 if options.quick else 12)))
+    false_stops(range(first, first + (1 if options.quick else 2)), 10 if options.quick else 30)
+    detections(range(first, first + (2 if options.quick else 6)))

@@ -16,8 +16,13 @@ from graph import Graph
 RIG = "link: {protocol: text, baud: 921600, text: {columns: t gx gy gz ax ay az, time_unit: us}}"
 
 
-def line(_, seconds):
-    return f"{seconds * 1e6:.0f},0.0123,-0.0045,0.0067,0.123,-0.045,9.807\r\n"
+class Printer:
+    printed, paused = 0, False
+
+    def line(self, _, seconds):
+        self.printed += not self.paused
+        text = f"{seconds * 1e6:.0f},0.0123,-0.0045,0.0067,0.123,-0.045,9.807\r\n"
+        return "" if self.paused else text
 
 
 def cpu_s(process):
@@ -27,17 +32,19 @@ def cpu_s(process):
 
 def measure(graph, rate_hz, seconds):
     (graph.folder / "rig.yaml").write_text(RIG)
-    sketch = Sketch(line, rate_hz)
-    with Plug(sketch, graph.port) as plug:
+    printer = Printer()
+    with Plug(Sketch(printer.line, rate_hz), graph.port) as plug:
         rig = graph.start("rig", rig=graph.folder / "rig.yaml", port=plug.path)
         client = graph.client()
         client.latest("imu/data")
 
         def counts():
             """Lines printed and lines fused, with the sketch paused until they have all come."""
-            with plug.lock:
-                graph.spin(0.8)
-                return np.array([sketch.count, int(client.values()["samples"])])
+            printer.paused = True
+            graph.spin(0.8)
+            totals = np.array([printer.printed, int(client.values()["samples"])])
+            printer.paused = False
+            return totals
 
         graph.spin(2.0)
         before = counts()

@@ -75,6 +75,10 @@ def variant(hardware, name):
     if name == "slow":
         joints[:, [0, 2, 3]] *= (0.6, 0.6, 0.5)
         hardware = replace(hardware, transport_s=0.02, filter_s=0.012)
+    elif name == "drifted":
+        signs = np.random.default_rng(hardware.seed).choice([-1, 1], joints[:, :9].shape)
+        joints[:, :9] *= 1 + 0.25 * signs
+        hardware = replace(hardware, transport_s=hardware.transport_s + 0.02)
     elif name == "fine":
         joints[:, [4, 5]] *= 0.2
     elif name == "reversed":

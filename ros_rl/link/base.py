@@ -58,6 +58,8 @@ class Link(ABC):
         self.state = OutputState.OFF
         self.pulses: Sequence[int] = ()
         """The latest pulses, by channel, in quarter microseconds."""
+        self.lost_tick = False
+        """Whether the latest poll opened a control frame whose own reading was damaged."""
         self._review_at = -inf
         self._reviewed = (0, 0, 0)
         self._ticks = self._late_ticks = 0

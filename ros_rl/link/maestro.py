@@ -102,7 +102,7 @@ class MaestroLink(Link):
         data, name = self._port.read(now), self._port.name
         if self._port.problem or self._port.openings != self._openings:
             self._openings, self._refusal = self._port.openings, ""
-            self._begin(now, f"{name} was disconnected")
+            self._begin(now, "the Maestro was disconnected")
         if reply := self._status.feed(data):
             self._on_reply(now, reply[0], reply[1:])
         elif self._connected and now - self._unanswered_since > 1.5 * REPLY_S:

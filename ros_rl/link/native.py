@@ -14,7 +14,7 @@ from ros_rl.link.protocol import ChannelKind, Configuration, Frame, Identity, Ou
 
 HANDSHAKE_RETRY_S = 0.1
 PING_S = 1.0
-BOOT_S = 5.0
+BOOT_S = NOISY_S = 5.0
 MAX_SLIP_US = 100_000
 MAX_WHEEL_TIMEOUT_MS = 250
 REBOOTED = "the board rebooted; if servos were moving, power them separately"
@@ -50,7 +50,9 @@ class NativeLink(Link):
         self._heard_at = self._read_at = self._noise_at = -inf
         self._clock = DeviceClock()
         self._device_us = self._read_us = 0
-        self._tick_us: float = inf
+        self._read_time = self._noisy_until = -inf
+        self._tick_us, self._opened_us = inf, -inf
+        """On the device's clock: the next frame's TICK, and that of the latest to be opened."""
         self._previous: tuple[int, int] | None = None
         self._doubted = False
         self._round_trips: deque[float] = deque(maxlen=10)
@@ -66,7 +68,7 @@ class NativeLink(Link):
         data = self._port.read(now)
         if self._port.problem or self._port.openings != self._openings:
             self._openings = self._port.openings
-            self._reset(now, f"{self._port.name} was disconnected")
+            self._reset(now, "the board was disconnected")
         readings = []
         for frame in self._decoder.feed(data):
             if frame.kind == protocol.SAMPLE and len(frame.payload) == protocol.SAMPLE_LAYOUT.size:
@@ -82,20 +84,37 @@ class NativeLink(Link):
                 self._shake_hands(now)
         elif not self._configuration and now >= self._ask_at:
             self._ask(now, protocol.HELLO, _HELLO, HANDSHAKE_RETRY_S)
-        self.health.bad_frames = self._decoder.rejected
+        self.lost_tick = False
+        if self._decoder.rejected != self.health.bad_frames:
+            self.health.bad_frames = self._decoder.rejected
+            self._on_damage(now)
         self.health.problem = self._problem(now)
         self._review(now, readings)
         return readings
 
     def send(self, now: float, request: Request, pulses: Sequence[int]) -> None:
         if self._configured and self._configuration:
-            self._write(protocol.COMMAND, protocol.COMMAND_LAYOUT.pack(request, *pulses))
+            # On a noisy line a second copy is likely to get through where the first does not.
+            copies = 2 if now < self._noisy_until else 1
+            self._write(protocol.COMMAND, protocol.COMMAND_LAYOUT.pack(request, *pulses), copies)
             if now >= self._ask_at:
                 self._ask(now, protocol.HELLO, _HELLO, PING_S)
 
-    def _write(self, kind: int, payload: bytes) -> None:
+    def _write(self, kind: int, payload: bytes, copies: int = 1) -> None:
         self._sequence = (self._sequence + 1) & 0xFFFF
-        self._port.write(protocol.encode(kind, self._sequence, payload))
+        self._port.write(b"\0".join([protocol.encode(kind, self._sequence, payload)] * copies))
+
+    def _on_damage(self, now: float) -> None:
+        """If the damaged frame was the TICK sample, its answer cannot wait for the next one."""
+        if self._tick_us == inf:
+            return
+        self._noisy_until = now + NOISY_S
+        if self._read_us <= self._opened_us:
+            return  # There is nothing newer to answer.
+        due_in = (self._tick_us - self._read_us) * 1e-6 - (now - self._read_time)
+        if due_in + 0.5 * self.health.round_trip_s < 0.5 * self.sample_period_s:
+            self.lost_tick, self._opened_us = True, self._tick_us
+            self._tick_us += self._frame_us
 
     def _ask(self, now: float, kind: int, payload: bytes, again_after: float) -> None:
         self._write(kind, payload)
@@ -183,9 +202,11 @@ class NativeLink(Link):
         # If the TICK sample was lost, the next one opens its frame.
         overdue = self._device_us - self._tick_us
         if tick := bool(flags & protocol.TICK) or overdue > 0.5e6 * self.sample_period_s:
-            self._tick_us += (overdue // self._frame_us + 1) * self._frame_us
+            due_us = self._tick_us + overdue // self._frame_us * self._frame_us
+            tick = due_us - self._opened_us > 0.5 * self._frame_us
+            self._opened_us, self._tick_us = due_us, due_us + self._frame_us
         interval = (self._device_us - self._read_us) * 1e-6 * self._clock.rate
-        self._read_us, self._read_at = self._device_us, now
+        self._read_us, self._read_at, self._read_time = self._device_us, now, time
         g, a = self._gyro_scale, self._accel_scale
         return Reading(time, interval, (gx * g, gy * g, gz * g), (ax * a, ay * a, az * a), tick)
 

@@ -139,7 +139,7 @@ class SerialPort:
             self.problem = self._gone() if gone else adapters.why_not_open(self.name, code)
 
     def _gone(self) -> str:
-        return f"{self.name} was disconnected; plug it in again"
+        return f"{self.name} is gone; plug it in again"
 
     def _lose(self) -> None:
         self.close()

@@ -56,7 +56,7 @@ class StreamLink(Link):
         data, name = self._port.read(now), self._port.name
         if self._port.problem or self._port.openings != self._openings:
             self._openings = self._port.openings
-            self._reset(now, f"{name} was disconnected")
+            self._reset(now, "the IMU was disconnected")
         batch = self._decode(now, data)
         readings = []
         if not self._clock:

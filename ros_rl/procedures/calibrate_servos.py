@@ -24,7 +24,7 @@ CORNERS = ((1, 1, 1), (-1, 1, -1), (-1, -1, 1), (1, -1, -1))
 CORNER_SHARE = 0.8
 STOP_SHORTFALL, STOP_MARGIN_DEG = radians(3.0), 2.0
 MAX_LEAN_DEG = 3.0
-JOG_KEYS = "↑/↓ jog, ←/→ nudge, Enter accepts"
+JOG_KEYS = "\n   ↑/↓ jog, ←/→ nudge, and q quits. Use a spirit level: this pose becomes level."
 
 
 class Joint(NamedTuple):
@@ -88,10 +88,10 @@ def calibrate_servos(bench: Bench) -> tuple[Rig, list[str]]:
 def _find_centres(bench: Bench) -> list[float]:
     for servo, settings in enumerate(bench.rig.servos):
         text = (
-            f"Centre the servo on channel {settings.channel}: its joint level by a spirit level, "
-            f"or straight ahead. ({JOG_KEYS})"
+            f"Jog channel {settings.channel} to its centre (level, or straight ahead), "
+            "and press Enter."
         )
-        bench.person.ask(Prompt(Task.CENTRE, text, settings.channel))
+        bench.person.ask(Prompt(Task.CENTRE, text + JOG_KEYS * (servo == 0), settings.channel))
         bench.jog(servo)
         bench.done += 0.2 / len(bench.rig.servos)
     return list(bench.pulses_us)

@@ -10,8 +10,7 @@ from ros_rl.link.port import TunablePort
 from ros_rl.link.text import numbers
 from ros_rl.link.witmotion import PacketDecoder
 
-BAUDS = (500_000, 115_200, 9600, 57_600, 38_400, 19_200, 230_400, 250_000, 460_800, 921_600)
-BAUDS += (1_000_000,)
+BAUDS = (500000, 115200, 9600, 57600, 38400, 19200, 230400, 250000, 460800, 921600, 1000000)
 LISTEN_S = 0.35
 _TEXT_BYTES = bytes(range(32, 127)) + b"\t\r\n" + "°²".encode()
 

@@ -6,10 +6,10 @@ has moved. `Imprint` looks for the first, and `Stillness` for the second.
 """
 
 from abc import ABC, abstractmethod
-from collections import deque
+from array import array
 from collections.abc import Sequence
 from enum import Enum, auto
-from math import inf, radians
+from math import dist, inf, radians
 
 import numpy as np
 
@@ -27,18 +27,20 @@ _IN_SPAN = (np.arange(_LONGEST)[::-1, None] < SPANS).astype(float)
 _GRID = STEP_S * np.arange(1 - _POINTS, 1)
 _JUDGED = slice(EARLY, EARLY + _LONGEST + 1)
 _DELAYS = np.arange(EARLY + LATE + 1)[:, None] + np.arange(_LONGEST)
+_CONSTANT = np.ones((1, 1, _LONGEST))
 _TINY = 1e-12
 
-MIN_GAIN = 0.18
-DEAD_STILL = 0.02
-MIN_JERK = radians(10.0)
-MIN_REVERSAL = radians(20.0)
+# Shares of the expected motion under which it counts as absent.
+MIN_GAIN, DEAD_STILL = 0.18, 0.02
+# In rad/s: the norms, over a span, of the first and second changes of rate that are evidence.
+MIN_PUSH, MIN_JERK = radians(20.0), radians(10.0)
+# The speed each way of a reversal, and the RMS third change of rate that its knock exceeds.
 MIN_TURN, MIN_KNOCK = radians(8.0), radians(0.45)
 
 STILL = radians(0.6)
 RESTING = radians(0.3)
-QUIET_S = 0.15
-CROSS_TALK = 0.1
+QUIET_S, MATCHED_S = 0.15, 0.8
+CROSS_TALK = 0.03
 
 
 class Fault(Enum):
@@ -51,7 +53,9 @@ class Imprint(ABC):
     """Regresses the changes of rate that were seen on those expected, at every likely delay."""
 
     def __init__(self) -> None:
-        self._rows: deque[tuple[float, ...]] = deque(maxlen=2 * _POINTS)
+        self._rows = array("d")
+        """A time, then the three parts of JointRates, for each frame."""
+        self._width = 0
         self._busy_until = -inf
 
     @abstractmethod
@@ -63,12 +67,15 @@ class Imprint(ABC):
         """Which joints have each fault. The arguments have a row for each joint."""
 
     def add(self, time: float, rates: JointRates) -> None:
-        if self._rows and self._is_busy(rates.expected):
+        if self._is_busy(rates.expected):
             self._busy_until = time + _POINTS * STEP_S
-        self._rows.append((time, *rates.expected, *rates.seen, *rates.coasting))
+        row = [time, *rates.expected, *rates.seen, *rates.coasting]
+        self._width = len(row)
+        self._rows.fromlist(row)
+        del self._rows[: -2 * _POINTS * self._width]
 
     def judge(self) -> tuple[int, Fault] | None:
-        if not self._rows or self._rows[-1][0] > self._busy_until:
+        if not self._rows or self._rows[-self._width] > self._busy_until:
             return None
         for fault, joints in self._faults(*self._resampled()).items():
             if joints.any():
@@ -77,12 +84,11 @@ class Imprint(ABC):
 
     def _resampled(self) -> Array:
         """The rows at even steps, so that a lost sample does not look like a jolt."""
-        table = np.array(self._rows)
+        table = np.array(self._rows).reshape(-1, self._width)
         place = np.interp(table[-1, 0] + _GRID, table[:, 0], np.arange(len(table)))
-        before = place.astype(int)
-        after = np.minimum(before + 1, len(table) - 1)
-        even = table[before] + (table[after] - table[before]) * (place - before)[:, None]
-        return even[:, 1:].T.reshape(3, -1, _POINTS)
+        index, signals = place.astype(int), table.T[1:]
+        before, after = signals.take(index, 1), signals.take(index + 1, 1, mode="clip")
+        return (before + (after - before) * (place - index)).reshape(3, -1, _POINTS)
 
 
 class ServoImprint(Imprint):
@@ -96,26 +102,33 @@ class ServoImprint(Imprint):
         return max(map(abs, expected)) * _LONGEST * STEP_S > self._move
 
     def _faults(self, expected: Array, seen: Array, coasting: Array) -> dict[Fault, Array]:
-        peak = np.abs(expected).max(axis=1)
-        # After a long move at top speed, a quick servo has stopped well before the slow one.
-        outran = (peak > self._fast) & (np.abs(seen).max(axis=1) > 0.5 * peak)
-        expected = expected[:, _JUDGED]
-        push, felt = _changes(expected), _delayed(_changes(seen))
-        # Within a span, a swaying base adds a nearly constant change.
-        fit = _Fit(push[:, None], felt, np.ones((1, 1, _LONGEST)))
-        travel = np.abs(expected[:, 1:]) @ _IN_SPAN * STEP_S
+        """Each costly test is made only if a cheap one leaves its fault possible."""
+        judged = expected[:, _JUDGED]
+        push, change = _changes(judged), _changes(seen)
+        travel = np.abs(judged[:, 1:]) @ _IN_SPAN * STEP_S
+        moved, far = travel > self._move, travel[:, -1] > 2 * self._move
         sudden = _changes(push) ** 2 @ _IN_SPAN[1:] > MIN_JERK**2
-        stuck = (fit.is_absent() & sudden & (travel > self._move)).any(axis=1) & ~outran
-        stuck |= (travel[:, 1] > self._move) & _stood_dead_still(expected, seen)
-        far = travel[:, -1] > 2 * self._move
-        if not far.any():
+        jerk = _changes(_changes(change))
+        smooth = (jerk * jerk).sum(axis=1) < MIN_KNOCK**2 * jerk.shape[1]
+        stuck = moved[:, 1] & _stood_dead_still(judged, seen)
+        if (suspects := far & smooth & self._slack).any():
+            stuck |= suspects & _turned_round_unseen(judged, seen)
+        if not ((moved & sudden).any() or (far & ((push * push).sum(axis=1) > MIN_PUSH**2)).any()):
             return {Fault.STUCK: stuck}
-        followed, went_back = _compare_moves(expected[:, 1:], seen[:, 1:])
-        return {
-            Fault.STUCK: stuck | (far & self._slack & _turned_without_a_knock(expected, seen)),
-            Fault.REVERSED: far & fit.is_mirrored() & went_back,
-            Fault.CROSSED: far & sudden[:, -1] & ~followed & _moved_another(push, felt),
-        }
+        # Within a span, a swaying base adds a nearly constant change.
+        felt = _delayed(change)
+        fit = _Fit(push[:, None], felt, _CONSTANT)
+        if (suspects := (fit.is_absent() & moved & sudden).any(axis=1)).any():
+            # After a long move at top speed, a quick servo has stopped well before the slow one.
+            peak = np.abs(expected).max(axis=1)
+            stuck |= suspects & ((peak < self._fast) | (np.abs(seen).max(axis=1) < 0.5 * peak))
+        mirrored, crossed = far & fit.is_mirrored(), far & sudden[:, -1]
+        if crossed.any():
+            crossed &= _moved_another(push, felt)
+        if (mirrored | crossed).any():
+            followed, went_back = _compare_moves(judged[:, 1:], seen[:, 1:])
+            mirrored, crossed = mirrored & went_back, crossed & ~followed
+        return {Fault.STUCK: stuck, Fault.REVERSED: mirrored, Fault.CROSSED: crossed}
 
 
 class WheelImprint(Imprint):
@@ -123,10 +136,11 @@ class WheelImprint(Imprint):
         """`min_push` is the smallest change of rate whose absence counts."""
         super().__init__()
         self._min_push = min_push
+        self._expected: Sequence[float] = ()
 
     def _is_busy(self, expected: Sequence[float]) -> bool:
-        changes = (abs(a - b) for a, b in zip(expected, self._rows[-1][1:], strict=False))
-        return max(changes) * _LONGEST**0.5 > self._min_push
+        before, self._expected = self._expected or expected, expected
+        return dist(before, expected) * _LONGEST**0.5 > self._min_push
 
     def _faults(self, expected: Array, seen: Array, coasting: Array) -> dict[Fault, Array]:
         push, felt = _changes(expected[:, _JUDGED]), _delayed(_changes(seen))
@@ -156,7 +170,7 @@ class _Fit:
         xx = self.xx[..., -1]
         likeness = self._xy[..., -1] / np.sqrt(xx * self._yy[..., -1])
         mirrored = (likeness.min(axis=1) < -0.75) & (likeness.max(axis=1) < 0.3)
-        return mirrored & (xx.min(axis=1) > MIN_REVERSAL**2)
+        return mirrored & (xx.min(axis=1) > MIN_PUSH**2)
 
 
 def _compare_moves(expected: Array, seen: Array) -> tuple[Array, Array]:
@@ -177,23 +191,23 @@ def _moved_another(push: Array, felt: Array) -> Array:
     product = felt @ push.T  # By the axis that felt it, delay, and the joint that pushed.
     likeness = np.abs(product) / np.sqrt(size[:, :, None] * pushed)
     own = likeness.max(axis=1).diagonal()
-    other = (likeness * (np.abs(product) > 0.5 * pushed)).max(axis=(0, 1))
-    return (other > 0.85) & (own < other - 0.25) & (pushed > 4 * MIN_REVERSAL**2)
+    other = (likeness * (np.abs(product) > 0.5 * pushed)).max(axis=1)
+    # Joints that step together look alike, so neither axis may be explained by its own joint.
+    clear = (other > 0.85) & (np.maximum.outer(own, own) < other - 0.25)
+    return clear.any(axis=0) & (pushed > 4 * MIN_PUSH**2)
 
 
 def _stood_dead_still(expected: Array, seen: Array) -> Array:
     """Through a change of speed, which no servo cancels as well as this. Over the middle span."""
     span = SPANS[1]
-    fastest = np.abs(seen[:, -span - EARLY - LATE :]).max(axis=1)
-    return fastest < DEAD_STILL * np.ptp(expected[:, -span:], axis=1)
+    fastest, lately = np.abs(seen[:, -span - EARLY - LATE :]).max(axis=1), expected[:, -span:]
+    return fastest < DEAD_STILL * (lately.max(axis=1) - lately.min(axis=1))
 
 
-def _turned_without_a_knock(expected: Array, seen: Array) -> Array:
-    """Gears with play knock when they turn round. This tells a jam on a gently swaying base."""
+def _turned_round_unseen(expected: Array, seen: Array) -> Array:
+    """Gears with play knock when they turn round, so on a smooth gyro trace this is a jam."""
     turned = np.minimum(expected.max(axis=1), -expected.min(axis=1)) > MIN_TURN
-    roughness = _changes(_changes(_changes(seen)))
-    smooth = (roughness * roughness).mean(axis=1) < MIN_KNOCK**2
-    return turned & smooth & (np.ptp(seen, axis=1) < 0.7 * np.ptp(expected, axis=1))
+    return turned & (np.ptp(seen, axis=1) < 0.7 * np.ptp(expected, axis=1))
 
 
 def _changes(signal: Array) -> Array:
@@ -201,7 +215,7 @@ def _changes(signal: Array) -> Array:
 
 
 def _delayed(signal: Array) -> Array:
-    return signal[:, _DELAYS]
+    return signal.take(_DELAYS, 1)
 
 
 def _sums(a: Array, b: Array) -> Array:
@@ -214,18 +228,19 @@ class Stillness:
     def __init__(self, move: float) -> None:
         self._move = move
         self._quiet_s = 0.0
-        self._watching = False
+        self._from_rest = False
         self._expected = self._seen = 0.0
 
-    def is_stuck(self, interval: float, expected: float, seen: float, by_hand: float) -> bool:
-        """`by_hand` is the fastest joint's rate in teleop, where no move answers the base's."""
-        if abs(seen) > STILL + CROSS_TALK * by_hand:
-            self._quiet_s, self._watching = 0.0, False
+    def is_stuck(self, interval: float, expected: float, seen: float, others: float | None) -> bool:
+        """`others`, the other joints' speed, is given only in teleop, which ignores the base."""
+        if abs(seen) > STILL + CROSS_TALK * (others or 0.0):
+            self._quiet_s, self._from_rest, self._expected, self._seen = 0.0, False, 0.0, 0.0
             return False
         self._quiet_s += interval
-        if abs(expected) < RESTING or (by_hand and not self._watching):
-            self._watching = self._quiet_s >= QUIET_S
-            self._expected = self._seen = 0.0
+        if abs(expected) < RESTING:
+            self._from_rest, self._expected, self._seen = self._quiet_s >= QUIET_S, 0.0, 0.0
         self._expected += expected * interval
         self._seen += seen * interval
-        return self._watching and abs(self._expected) > max(self._move, 4 * abs(self._seen))
+        # A base can happen to match a steady move, but not for long.
+        telling = self._from_rest or (others is not None and self._quiet_s >= MATCHED_S)
+        return telling and abs(self._expected) > max(self._move, 4 * abs(self._seen))

@@ -61,7 +61,7 @@ class Supervisor:
         if self.link.session != self._session:
             self._session = self.link.session
             self.arbiter.drop_arming(self.link.health.last_reset)
-        tick = False
+        tick = self.link.lost_tick and not self._sensor.problem
         for reading in self.readings:
             self.imu.update(reading, self.link.sample_period_s)
             tick = tick or reading.tick

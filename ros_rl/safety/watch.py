@@ -51,9 +51,10 @@ class Watch:
             setpoints = [sum(joint) / len(frames) for joint in zip(*frames, strict=True)]
         self._time, self._skipped = sample.time, []
         rates = self._motion.step(interval, sample, setpoints)
-        by_hand = max(map(abs, rates.expected)) if mode is Mode.TELEOP else 0.0
         for joint, stillness in enumerate(self._stillness):
-            if stillness.is_stuck(interval, rates.expected[joint], rates.seen[joint], by_hand):
+            expected = rates.expected[joint]
+            others = sum(map(abs, rates.expected)) - abs(expected) if mode is Mode.TELEOP else None
+            if stillness.is_stuck(interval, expected, rates.seen[joint], others):
                 return self._explain(joint, Fault.STUCK)
         return self._judge(interval, rates, reference if mode is Mode.AUTO else None)
 

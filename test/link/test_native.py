@@ -78,6 +78,29 @@ def test_a_frame_whose_tick_sample_is_lost_is_opened_by_the_next_sample():
     assert link.health.lost_samples > 50
 
 
+def test_a_damaged_tick_opens_its_frame_on_time_and_commands_are_then_sent_twice():
+    link = linked("gimbal")
+    step(link, 0, 1)
+    wire, read, written = link.ports[0], link.ports[0].device.read, []
+
+    def damage_ticks(now):
+        frames = protocol.Decoder().feed(read(now))
+        ticks = [frame.kind == protocol.SAMPLE and frame.sequence % 4 == 0 for frame in frames]
+        return b"".join(
+            b"\7" * tick + protocol.encode(*frame)
+            for frame, tick in zip(frames, ticks, strict=True)
+        )
+
+    wire.device.read, wire.write = damage_ticks, written.append
+    opened = [
+        (any(each.tick for each in link.poll(1 + k / 1000)), link.lost_tick) for k in range(1000)
+    ]
+    assert sum(late for late, _ in opened) <= 1
+    assert sum(on_time for _, on_time in opened) == pytest.approx(50, abs=1)
+    link.send(2.0, Request.HOLD, [0] * 3)
+    assert [frame.kind for frame in protocol.Decoder().feed(written[0])] == [protocol.COMMAND] * 2
+
+
 def test_one_sample_with_a_wild_time_is_skipped():
     def spoil(frame):
         wild = frame.kind == protocol.SAMPLE and frame.sequence == 300

@@ -93,7 +93,7 @@ def test_an_adapter_is_found_again_under_a_new_name_and_its_old_name_is_left_alo
     del usb[0]
     port.read(1.0)
     port.read(2.0)
-    assert "disconnected" in port.problem
+    assert "is gone" in port.problem
     assert port.openings == 1, "the other CH340 is not ours"
     usb.append(Adapter(new, CH340, "", "1-3", ""))
     port.read(3.0)

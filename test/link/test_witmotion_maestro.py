@@ -2,6 +2,7 @@ import math
 from itertools import pairwise
 
 import pytest
+from calibrated import held_errors
 from devices import Maestro, Plug, Sketch, Wire, WitMotion, listen, mechanism_of, step
 
 from ros_rl.control.catalog import Choice, build_controller
@@ -12,11 +13,17 @@ from ros_rl.link.connect import open_link
 from ros_rl.link.maestro import MaestroLink, set_target
 from ros_rl.link.wiring import Wiring
 from ros_rl.link.witmotion import PacketDecoder, WitMotionLink
+from ros_rl.procedures.bench import probe_rig
+from ros_rl.procedures.calibrate import calibrate
+from ros_rl.procedures.scripted_person import ScriptedPerson
 from ros_rl.safety.mode import Mode
 from ros_rl.safety.session import SerialSession, Session
 from ros_rl.safety.supervisor import Supervisor
 from ros_rl.settings.model import Model
 from ros_rl.settings.rig import load_rig
+from ros_rl.sim.hardware import draw_hardware
+from ros_rl.sim.mechanism import Mechanism
+from ros_rl.sim.scenarios import Scenario
 
 
 def on_maestro(name, port="the Maestro", **changes):
@@ -28,9 +35,9 @@ def on_maestro(name, port="the Maestro", **changes):
 class Pair(Session):
     """A WitMotion and a Maestro on one simulated mechanism, in lock step."""
 
-    def __init__(self, name="leveller", **maestro):
-        rig = on_maestro(name)
-        self.mechanism, self._now = mechanism_of(rig), 0.0
+    def __init__(self, name="leveller", rig=None, mechanism=None, **maestro):
+        rig = rig or on_maestro(name)
+        self.mechanism, self._now = mechanism or mechanism_of(rig), 0.0
         self.imu, self.maestro = WitMotion(self.mechanism), Maestro(self.mechanism, **maestro)
         self.wire = Wire(self.maestro, "the Maestro's port")
         imu = WitMotionLink(Wire(self.imu), 115200, rig.period_s)
@@ -129,6 +136,15 @@ def test_a_controller_holds_a_target_through_them():
         sample = pair.next_sample()
     assert pair.supervisor.mode is Mode.AUTO
     assert math.degrees(angle_between(pair.mechanism.attitude, target)) < 2
+
+
+def test_calibrate_works_through_them():
+    rig = on_maestro("leveller")
+    mechanism = Mechanism(draw_hardware(rig, 3, raw=True), Scenario())
+    pair = Pair(rig=probe_rig(rig), mechanism=mechanism)
+    found, notes = calibrate(rig, pair, ScriptedPerson(mechanism, 3))
+    assert (found.link, notes) == (rig.link, [])
+    assert max(held_errors(found, mechanism.hardware, "pid")) < 1.0
 
 
 def test_servos_start_one_at_a_time_hold_in_failsafe_and_park_slowly():

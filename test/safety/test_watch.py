@@ -59,6 +59,13 @@ def test_a_jam_is_caught_in_a_smooth_move_however_slow(by, rate_deg_s):
     assert "pitch" in stops(trial, 5 / rate_deg_s + 1.0)
 
 
+def test_a_servo_that_hits_something_in_teleop_is_stopped_while_the_others_move():
+    trial = Trial("gimbal", lambda _: trial.supervisor.teleop(trial.now, (0.2, 0.3, 0.2)))
+    trial.run(1.0)
+    trial.mechanism.jam(1)
+    assert "pitch" in stops(trial, 1.0)
+
+
 def test_a_jam_on_a_swaying_base_is_caught_with_no_new_target():
     trial = Trial("gimbal", "pid", "sway", seed=1)
     trial.run(2.0)
@@ -117,6 +124,7 @@ def test_a_pendulum_that_is_driven_round_and_round_stops_itself():
         ("gimbal", "white", "still", "slow"),
         ("gimbal", "chirp", "still", ""),
         ("gimbal", "teleop", "handheld", ""),
+        ("gimbal", "teleop", "sway", ""),
         ("wheels", "pid", "push", ""),
         ("wheels", "steps", "still", ""),
         ("pendulum", "cem", "swing_up", ""),
