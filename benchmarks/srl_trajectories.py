@@ -26,8 +26,8 @@ TRAJECTORIES = {
     "wheels": ("zigzag", "roll_then_turn"),
     "gimbal": ("zigzag_fast", "roll_then_turn_fast"),
 }
-# A tighter clearance makes `fixed` slower and more exact. Chosen on seeds below 100.
-CLEARANCE_DEG = {"wheels": (3.0, 1.5), "gimbal": (3.0, 1.5)}
+# A tighter clearance makes `fixed` slower. The first of each makes it about as slow as srl.
+CLEARANCE_DEG = {"wheels": (3.0, 1.5), "gimbal": (2.5, 1.5)}
 UNTRAINED = {"shipped actor": "actor", "cem": "cem", "pid": "pid"}
 METHODS = ("srl", "fixed", "fixed, tight", "closest", "plain", "slowed clock", *UNTRAINED)
 # The law alone at a steady pace, which takes a little longer than srl.

@@ -4,7 +4,7 @@ from launch import LaunchDescription
 from ros_rl.nodes.graph import GraphOptions, trainer_spec
 from ros_rl.nodes.launching import launch_description
 
-UNUSED = ("scenario", "port", "controller", "train", "duration", "record", "arm")
+UNUSED = ("scenario", "port", "controller", "train", "duration", "record", "arm", "remote_trainer")
 
 
 def generate_launch_description() -> LaunchDescription:

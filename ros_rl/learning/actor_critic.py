@@ -28,6 +28,8 @@ class ActorCritic:
         """`restraint` is each output's cost for straying from zero, which quiets useless ones."""
         torch.set_num_threads(1)
         self.settings, self.rate = settings, settings.learning_rate
+        self.actor_share = 1.0
+        """The actor's step size, as a share of `rate`."""
         self.updates = 0
         self._features, self._inputs = features, features + actions
         self._random = torch.Generator().manual_seed(seed)
@@ -81,13 +83,16 @@ class ActorCritic:
         """Networks and optimisers, as views."""
         counts = [self.updates, self.actor_adam.steps, self.critic_adam.steps]
         tensors = {name: tensor.numpy() for name, tensor in self._tensors().items()}
-        return tensors | {"counts": np.array(counts), "rate": np.array([self.rate])}
+        return tensors | {
+            "counts": np.array(counts),
+            "rates": np.array([self.rate, self.actor_share]),
+        }
 
     def restore(self, state: Mapping[str, Array]) -> None:
         for name, tensor in self._tensors().items():
             tensor.numpy()[:] = state[name]
         self.updates, self.actor_adam.steps, self.critic_adam.steps = map(int, state["counts"])
-        self.rate = float(state["rate"][0])
+        self.rate, self.actor_share = state["rates"].tolist()
 
     def _tensors(self) -> dict[str, Tensor]:
         return {
@@ -125,4 +130,4 @@ class ActorCritic:
             uphill = (taken[:, self._features :] - actions).mul_(target > valued[3])
         slope = uphill.mul_(actions.square_().sub_(1.0)).addcmul_(passed[3], self._restraint)
         self.actor.backward(passed, slope, self.actor_adam.gradients)
-        self.actor_adam.step(self.rate)
+        self.actor_adam.step(self.actor_share * self.rate)

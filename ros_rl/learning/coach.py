@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from ros_rl.control.srl.actor import PRACTICE_SLOTS
 from ros_rl.control.srl.apprentice import is_plausible
-from ros_rl.control.srl.bodies import body_of
+from ros_rl.control.srl.bodies import Body, body_of
 from ros_rl.control.srl.network import KIND, Policy
 from ros_rl.errors import UserError
 from ros_rl.estimation.fitting import fit_model
@@ -38,6 +38,9 @@ from ros_rl.sim.arena import World, trial
 RECORDING_S = 45.0
 MAX_WAITING_STEPS = 20_000
 REFIT_AGAIN_S = 5.0
+MOST_BACK_OFF = 10
+COOLING, COOLEST = 0.6, 0.15
+"""After each spell the step size is cut by the first, down to this share of the setting."""
 LIVE_REUSE = 40
 """A batch gets one live row for this many stored, so that a few are not learned by heart."""
 # In reward a step: what a policy must gain in simulation, and may seem to lose on the rig.
@@ -62,7 +65,8 @@ class Coach:
         self._settings = rig.srl.live
         self._body = body = body_of(rig, policy.model or model)
         learner = rig.srl.learner.model_copy(update={"hidden": policy.layers[1].size})
-        settings = rig.srl.model_copy(update={"task": policy.task, "learner": learner})
+        task = rig.srl.on_the_rig(policy.task)
+        settings = rig.srl.model_copy(update={"task": task, "learner": learner})
         self.training = Training(World.of(body, [], seed), settings, seed)
         self.training.start_from(policy.layers)
         self.experience = Experience(*self.training.sizes, body.frames_a_decision * rig.period_s)
@@ -106,9 +110,9 @@ class Coach:
         return {
             "transitions": len(self.experience.replay),
             "malformed steps": self.experience.malformed,
-            "updates": self.training.learner.updates,
             "resumed at update": self.resumed_at,
             "policy version": self.present.version,
+            "train_updates": self.training.learner.updates,
             "accepted": self.accepted,
             "rejected": self.rejected,
             "rollbacks": self.rollbacks,
@@ -162,19 +166,25 @@ class Coach:
     def _gate(self) -> None:
         """Both policies fly the same starts on the refitted model, each with its own law."""
         self._gate_due = False
-        present, layers, world = self.present, self.training.snapshot(), self.training.world
-        seed = self._seed + self.training.learner.updates
+        present, training = self.present, self.training
+        first_rate = training.settings.learner.learning_rate
+        training.learner.rate = max(COOLING * training.learner.rate, COOLEST * first_rate)
+        seed = self._seed + training.learner.updates
+
+        def rewards(layers: tuple[Array, ...], seed: int, believed: Body | None = None) -> Array:
+            return trial(training.world, training.settings.task, layers, seed, believed).rewards
+
+        # If training has led nowhere, the present network may still gain from the new model.
+        layers = max(training.snapshot(), present.layers, key=lambda x: rewards(x, seed).mean())
         believed = body_of(self._rig, present.model or self._given)
-        new = trial(world, present.task, layers, seed)
-        old = trial(world, present.task, present.layers, seed, believed)
-        gains = new.rewards - old.rewards
+        gains = rewards(layers, seed + 1) - rewards(present.layers, seed + 1, believed)
         if gains.mean() > max(LEAST_GAIN, 2.0 * gains.std() / sqrt(len(gains))):
             self.accepted += 1
             self._publish(Policy(layers, present.task, self._body.model))
         else:
             self.rejected += 1
             # There is little left to gain, so look less often.
-            self._refit_at += self._settings.experience_s
+            self._refit_at += min(self.rejected, MOST_BACK_OFF) * self._settings.experience_s
         self.save()
 
     def _watch_probation(self) -> None:

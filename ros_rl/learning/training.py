@@ -17,6 +17,8 @@ from ros_rl.sim.arena import Arena, World, trial
 BODIES, UPDATES_A_ROUND, WARM_UP_ROUNDS = 64, 8, 30
 REPLAY_ROWS = 50_000
 RESTRAINT = 0.02
+FINE_TUNING = 0.3
+"""At full rate, a good actor is undone by a young critic before it gains anything."""
 CHECK_EVERY = 1600
 # After PATIENCE checks without this gain the step size is cut, and after the last cut it ends.
 GAIN, PATIENCE, CUTS, CUT = 0.005, 2, 2, 0.3
@@ -68,9 +70,9 @@ class Training:
     def start_from(self, layers: tuple[Array, ...]) -> None:
         """A policy comes without its critic, so the actor waits until a new one has caught up."""
         self.learner.start_from(layers)
-        self.learner.rate *= CUT
+        self.learner.actor_share = FINE_TUNING
         self.best_layers = self.snapshot()
-        self.critic_only_until = self.learner.updates + 2 * CHECK_EVERY
+        self.critic_only_until = self.learner.updates + 3 * CHECK_EVERY
 
     def snapshot(self) -> tuple[Array, ...]:
         return tuple(layer.copy() for layer in self.learner.steady_layers)

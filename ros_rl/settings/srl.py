@@ -61,7 +61,10 @@ class LiveSettings(Section):
     experience_s: float = setting(
         20.0, 8.0, 3600.0, "New flying needed before each refit of the model and spell of training."
     )
-    updates: int = setting(9600, 100, 1_000_000, "Updates in a spell of training.")
+    updates: int = setting(12_000, 100, 1_000_000, "Updates in a spell of training.")
+    error_scale_deg: float = setting(
+        1.0, 0.1, 180.0, "As in `task`, but less: what is learned goes to accuracy, not to speed."
+    )
     live_share: float = setting(0.125, 0.0, 0.9, "The most of a batch that comes from the rig.")
     exploration: float = setting(0.05, 0.0, 0.5, "σ of the noise on the rig's actions.")
     probation_s: float = setting(
@@ -73,3 +76,7 @@ class SrlSettings(Section):
     task: TaskSettings = TaskSettings()
     learner: LearnerSettings = LearnerSettings()
     live: LiveSettings = LiveSettings()
+
+    def on_the_rig(self, task: TaskSettings) -> TaskSettings:
+        """The task as live training pays for it. It is seen and acted on in the same way."""
+        return task.model_copy(update={"error_scale_deg": self.live.error_scale_deg})

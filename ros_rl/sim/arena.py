@@ -35,6 +35,8 @@ from ros_rl.sim.arena_motion import (
 PRESET_SPREAD, FITTED_SPREAD = 0.25, 0.1
 RATE_NOISE = 0.004
 """As a share of the top rate. It stands in for the ringing and noise that the model lacks."""
+WOUND_UP = 0.5
+"""Wheels start at up to this share of their speed, as an imbalance leaves them after a while."""
 EPISODE_STEPS = 48
 RANDOM_STARTS = 0.8
 MANOEUVRES, GIVEN_SHARE = 240, 0.75
@@ -166,6 +168,9 @@ class Arena:
             setpoints = tuple(angles[: len(body.constants)] / body.constants[:, GAIN])
         else:
             state[:4] = start[:4]
+        if isinstance(body, WheelBody):
+            spinning = self._random.triangular(-WOUND_UP, 0.0, WOUND_UP, 3) * body.constants[:3]
+            state[7:10] = setpoints = tuple(spinning)
         if body.travels:
             span = min(body.period_s, end - begin)
             first = min(at, end - span)

@@ -87,7 +87,7 @@ class Actor(Controller):
     def _adopt(self, policy: Policy) -> None:
         self.policy = policy
         self.body = body_of(self.rig, policy.model or self.model)
-        self._follower = Follower(self.body, policy.task, 1)
+        self._follower = Follower(self.body, self.rig.srl.on_the_rig(policy.task), 1)
         self._agent = agent = self._follower.agents[0]
         self._attitude, self._rate, self._command = (
             agent["pose"][:4],

@@ -1,21 +1,18 @@
 """Builds the `actor` controller from a policy file."""
 
 import os
-import re
 from dataclasses import replace
 from pathlib import Path
 
 from ros_rl.control.catalog import Choice
 from ros_rl.control.controller import Controller
-from ros_rl.control.gaussian.storage import home_path as gaussian_home_path
-from ros_rl.control.gaussian.storage import is_shipped
 from ros_rl.control.srl.actor import Actor
 from ros_rl.control.srl.apprentice import Apprentice
 from ros_rl.control.srl.bodies import body_of
 from ros_rl.control.srl.network import KIND, Policy
 from ros_rl.settings.model import Model
 from ros_rl.settings.rig import Rig
-from ros_rl.settings.weights import load_policy
+from ros_rl.settings.weights import home_path, is_shipped, load_policy
 
 
 def load_actor(rig: Rig, model: Model, path: str | Path | None) -> Policy:
@@ -23,7 +20,8 @@ def load_actor(rig: Rig, model: Model, path: str | Path | None) -> Policy:
 
     A model that the user names replaces the policy's own, unless that was refitted on the rig.
     """
-    policy = Policy.checked(load_policy(KIND, rig, path), body_of(rig, model))
+    body = body_of(rig, model)
+    policy = Policy.checked(load_policy(KIND, rig, path), body)
     if policy.version or model == Model.nominal(rig):
         return policy
     return replace(policy, model=model)
@@ -32,7 +30,7 @@ def load_actor(rig: Rig, model: Model, path: str | Path | None) -> Policy:
 def saving_path(rig: Rig, named: str) -> Path:
     """Where live training keeps its policy: the named file, but never over a preset's."""
     path = Path(named).expanduser()
-    return path if named and not is_shipped(path) else home_path(KIND, rig)
+    return path if named and not is_shipped(path) else home_path(f"{KIND}_{rig.name}")
 
 
 def starting_policy(rig: Rig, model: Model, named: str) -> Policy:
@@ -50,9 +48,3 @@ def build(rig: Rig, model: Model, choice: Choice) -> Controller:
     apprentice = Apprentice(rig, model, policy, choice.seed)
     apprentice.learn(choice.train)
     return apprentice
-
-
-def home_path(kind: str, rig: Rig) -> Path:
-    return gaussian_home_path(rig).with_name(
-        f"{kind}_{re.sub(r'[^A-Za-z0-9_-]', '_', rig.name)[:50]}.safetensors"
-    )
