@@ -141,7 +141,7 @@ def _measure(rig: Rig, link: Link, seconds: float, show: Show) -> Report:
         _judge_board(rig, link, report)
     elif rig.link.maestro_port:
         report.figures["outputs"] = f"a Maestro answers on {rig.link.maestro_port}"
-    _judge_sensor(readings, report)
+    _judge_sensor(rig, readings, report)
     return report
 
 
@@ -161,7 +161,7 @@ def _judge_board(rig: Rig, link: NativeLink, report: Report) -> None:
         report.advice.append("the board last restarted in a brown-out; power the servos separately")
 
 
-def _judge_sensor(readings: list[Reading], report: Report) -> None:
+def _judge_sensor(rig: Rig, readings: list[Reading], report: Report) -> None:
     gyro = np.degrees([reading.gyro for reading in readings])
     accel = np.array([reading.accel for reading in readings])
     bias, gravity = gyro.mean(axis=0), np.linalg.norm(accel.mean(axis=0)) / GRAVITY
@@ -170,7 +170,7 @@ def _judge_sensor(readings: list[Reading], report: Report) -> None:
     report.figures["bias"] = "gyro {:+.2f}, {:+.2f}, {:+.2f}°/s".format(*bias)
     report.figures["gravity"] = f"{gravity:.3f} g"
     if not (np.ptp(gyro, axis=0).any() or np.ptp(accel, axis=0).any()):
-        report.faults.append(FROZEN)
+        (report.faults if rig.joints else report.advice).append(FROZEN)
     elif gyro_noise > 1.0:
         report.advice.append("the rig was moving, so noise and bias mean little; keep it still")
     elif np.abs(bias).max() > 30.0 or abs(gravity - 1) > 0.2:
