@@ -33,16 +33,17 @@ class Practice:
         self.offset = IDENTITY
         """From the target in force to the one being practised."""
         self._random = np.random.default_rng([seed, 5])
-        self._count = 0
+        self._count, self._aim = 0, IDENTITY
         self._target: Quat | None = None
         self._since = self._until = self._paused_until = -inf
 
     def target(self, sample: Sample, target: Quat, moving: bool, applied: Applied) -> Quat:
         """What to aim for now. `moving` says that the target in force is a trajectory's."""
         now, last, self._target = sample.time, self._target or target, target
-        if applied.mode is not Mode.AUTO and applied.mode is not Mode.TELEOP:
+        offset, moved, auto = self.offset, target != last, applied.mode is Mode.AUTO
+        if not auto and applied.mode is not Mode.TELEOP:
             self.offset, self._until = IDENTITY, now + FIRST_WAIT_S
-        elif moving or applied.mode is Mode.TELEOP or is_further(last, target, JUMP):
+        elif moving or not auto or (moved and is_further(last, target, JUMP)):
             self.offset, self._paused_until = IDENTITY, now + self.rig.envelope.practice_pause_s
         elif now >= self._paused_until and (now >= self._until or self._is_straining(now, applied)):
             self._count += 1
@@ -50,7 +51,11 @@ class Practice:
             self._since, self._until = now, now + dwell * self._random.uniform(0.6, 1.4)
             home = self._count % HOME_EVERY == 0 or not self.rig.envelope.practice_deg
             self.offset = IDENTITY if home else self._draw(sample, target, applied)
-        return target if self.offset is IDENTITY else multiply(target, self.offset)
+        if self.offset is IDENTITY:
+            return target
+        if moved or self.offset is not offset:
+            self._aim = multiply(target, self.offset)
+        return self._aim
 
     def _is_straining(self, now: float, applied: Applied) -> bool:
         """A target that gravity pulls away from, such as any of a pendulum's, cannot last."""

@@ -19,7 +19,7 @@ from ros_rl.control.gaussian.features import (
 )
 from ros_rl.control.gaussian.rules import RULES, Rule, Trial, Tuning
 from ros_rl.geometry.rotation import IDENTITY, Quat
-from ros_rl.geometry.vector import ZERO, Array, Vec3, clip, scale, subtract, times, vec3
+from ros_rl.geometry.vector import ZERO, Array, Vec3, clip, scale, vec3
 from ros_rl.jit import kernel, store
 from ros_rl.link.wiring import Floats
 from ros_rl.plants.chain import Axes, free_direction, joint_motion, reachable_error
@@ -147,7 +147,8 @@ class Learner:
         if applied.mode is not Mode.AUTO:
             self._run = 0
             return
-        for frame in range(self._frame, self._frame - 3, -1):
+        # Over ROS, a record can come after the next sample.
+        for frame in (self._frame, self._frame - 1, self._frame - 2):
             if abs(self._times[frame % FRAMES] - applied.time) < 0.25 * self._period_s:
                 self._records[frame % FRAMES] = applied
                 return
@@ -170,23 +171,23 @@ class Learner:
             target,
             rate,
             vec3(setpoints + ZERO),
-            self._draw() if learn else ZERO,
+            (self._noise or self._draw()).pop() if learn else ZERO,
         )
         if self._run > self._end + 1:
             self._learn(self._frame - self._end)
         return actions
 
-    def _draw(self) -> Vec3:
-        if not self._noise:
-            self._noise = self._random.standard_normal((NOISE_ROWS, 3)).tolist()
-        return tuple(self._noise.pop())
+    def _draw(self) -> list[Vec3]:
+        self._noise = list(map(tuple, self._random.standard_normal((NOISE_ROWS, 3)).tolist()))
+        return self._noise
 
     def _learn(self, frame: int) -> None:
         before, after = self._records[(frame - 1) % FRAMES], self._records[frame % FRAMES]
         if before is None or after is None:
             return
         # What the arbiter let through, which at a limit is less than was asked for.
-        change = subtract(vec3(after.setpoints + ZERO), vec3(before.setpoints + ZERO))
+        old, new, per = before.setpoints + ZERO, after.setpoints + ZERO, self._per_change
+        actions = (new[0] - old[0]) * per[0], (new[1] - old[1]) * per[1], (new[2] - old[2]) * per[2]
         rows = frame % FRAMES, (frame + self._start) % FRAMES, self._frame % FRAMES
-        self._teach(self.tables, self._memory, rows, times(change, self._per_change), self._tuning)
+        self._teach(self.tables, self._memory, rows, actions, self._tuning)
         self.lessons += 1

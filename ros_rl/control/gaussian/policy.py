@@ -2,6 +2,7 @@
 
 import os
 from math import inf
+from operator import add, mul
 from pathlib import Path
 
 from ros_rl.control.catalog import Choice
@@ -49,7 +50,7 @@ class GaussianPolicy(Controller):
         if weights:
             unpack(weights, self.learner)
         self._source = weights.source if weights else "zero weights"
-        self._guarded, self._period_s = guarded, rig.period_s
+        self._guarded, self._servos, self._period_s = guarded, bool(rig.servos), rig.period_s
         self._aim = IDENTITY
         self._saved_lessons, self._save_at = self.learner.lessons, -inf
         self.learner.warm_up(learning=guarded)
@@ -82,7 +83,7 @@ class GaussianPolicy(Controller):
             self.saver.save_soon(self.weights())
         if self.learning:
             aim = self.practice.target(sample, target, moving, applied)
-            if not moving and is_further(self._aim, aim, JUMP):
+            if aim != self._aim and not moving and is_further(self._aim, aim, JUMP):
                 learner.interrupt()
             self._aim = aim
         if self._guarded and (recovery := self.envelope.guard(sample, target, applied)):
@@ -93,10 +94,10 @@ class GaussianPolicy(Controller):
             rate = subtract(rate, rotate(relative(sample.attitude, target), wanted))
         explore = self.learning and applied.mode is Mode.AUTO
         actions = learner.act(now, sample.attitude, aim, rate, applied.setpoints, explore)
-        scaled = zip(actions, learner.full_actions, applied.setpoints, strict=False)
-        if self.model.body:
-            return tuple([action * full for action, full, _ in scaled])
-        return tuple([angle + action * full * self._period_s for action, full, angle in scaled])
+        values = map(mul, actions, learner.full_actions)
+        if self._servos:
+            return tuple(map(add, applied.setpoints, map(self._period_s.__mul__, values)))
+        return tuple(values)
 
     def retune(self, rig: Rig) -> None:
         super().retune(rig.changed(gaussian=self.rig.gaussian.model_dump(include=set(SHAPING))))
