@@ -23,6 +23,9 @@ def identify(
     bag: Annotated[
         Path | None, Option(help="Fit to this recording, instead of moving a rig.")
     ] = None,
+    namespace: Annotated[
+        str | None, Option(help="Which rig to fit, if the bag holds several.")
+    ] = None,
 ) -> None:
     """Move the rig for 42 s, fit its model from the IMU, and tune the PID on that model."""
     if sum(map(bool, (sim, port, bag))) != 1:
@@ -37,7 +40,7 @@ def identify(
     if not rig.joints:
         raise UserError(f"'{rig.name}' has no joints, so there is nothing to identify")
     _check_destination(out, Path(rig_name))
-    recording = _read(rig, bag) if bag else _record(rig, port, seed)
+    recording = _read(rig, bag, namespace) if bag else _record(rig, port, seed)
     with progress("") as update:
         update(0.0, "fitting the model")
         model = fit_model(rig, recording)
@@ -56,8 +59,15 @@ def _check_destination(out: Path, rig_file: Path) -> None:
         raise UserError(f"{out} is the rig file; give the model a file of its own")
 
 
-def _read(rig: "Rig", bag: Path) -> "Recording":
-    raise UserError("reading bags is not built yet")
+def _read(rig: "Rig", bag: Path, namespace: str | None) -> "Recording":
+    from ros_rl.cli.terminal import progress
+    from ros_rl.records.folder import require_report_extra
+
+    require_report_extra()
+    from ros_rl.records.run_log import read_run
+
+    with progress("reading the bag") as update:
+        return read_run(bag, namespace, lambda done: update(done, "")).recording(rig)
 
 
 def _record(rig: "Rig", port: str, seed: int) -> "Recording":

@@ -5,22 +5,23 @@ differences between their prediction errors are the slopes for a Kalman filter o
 """
 
 from collections.abc import Sequence
-from math import exp
 from typing import NamedTuple
 
 import numpy as np
 
 from ros_rl import jit
-from ros_rl.estimation.predictions import Unknown
+from ros_rl.estimation.predictions import DELAY, Unknown
 from ros_rl.geometry.vector import Array, clip
 
 NUDGE = 0.25
 """In spreads, like the offsets."""
-FORGET_S = 300.0
+# Doubt returns over these times, so that a later change is followed. A delay can change at once.
+DELAY_DOUBT_S, DOUBT_S = 3.0, 30.0
 NOISE_S, WATCH_S = 0.5, 0.25
 # Successive errors are not independent, so each counts for less than its size says.
-CAUTION = 6.0
+CAUTION = 2.0
 WORSE_THAN_NOTHING = 1.5
+DELAY_PLACE = DELAY.place
 _NOISE, _MISSED, _MOVED = range(3)
 
 
@@ -39,9 +40,18 @@ class _State(NamedTuple):
 
 class Adaptation:
     def __init__(
-        self, vector: Array, groups: Sequence[Sequence[Unknown]], noise: float, enabled: bool
+        self,
+        vector: Array,
+        groups: Sequence[Sequence[Unknown]],
+        usual: float,
+        alarming: float,
+        enabled: bool,
     ) -> None:
-        """A group has, for each joint, the unknown that acts on it. `noise` is the least error."""
+        """A group has, for each joint, the unknown that acts on it.
+
+        A good model has errors of the `usual` size, from which nothing is learned. Errors under the
+        `alarming` size are no mismatch.
+        """
         unknowns = sorted({unknown for group in groups for unknown in group})
         self.models = np.tile(vector, (1 + len(groups), 1))
         """The present model's vector, then each group's nudged copy."""
@@ -49,7 +59,7 @@ class Adaptation:
         """By model and joint, for the observer to fill. The last row is that of no model at all."""
         self.mismatch = 0.0
         """Above 1 when, on some joint, the model predicts clearly worse than none."""
-        self._noise, self._enabled = noise, enabled
+        self._sizes, self._enabled = (usual, alarming), enabled
         self._state = _State(
             self.models,
             vector.copy(),
@@ -65,12 +75,13 @@ class Adaptation:
 
     def learn(self, dt: float, weight: float) -> None:
         """Takes in `errors`, as a share `weight` of a fresh measurement."""
-        self.mismatch = self._learn(
-            self._state, self.errors, self._noise, dt, weight * self._enabled
-        )
+        weight *= self._enabled
+        self.mismatch = self._learn(self._state, self.errors, *self._sizes, dt, weight)
 
 
-def _learn(state: _State, errors: Array, floor: float, dt: float, weight: float) -> float:
+def _learn(
+    state: _State, errors: Array, usual: float, alarming: float, dt: float, weight: float
+) -> float:
     offsets, covariance, groups = state.offsets, state.covariance, state.groups
     count, mismatch = len(offsets), 0.0
     slopes, gains, moved = np.zeros(count), np.zeros(count), np.zeros(count)
@@ -79,12 +90,15 @@ def _learn(state: _State, errors: Array, floor: float, dt: float, weight: float)
         power[_NOISE] += (error * error - power[_NOISE]) * dt / NOISE_S
         power[_MISSED] += (error * error - power[_MISSED]) * dt / WATCH_S
         power[_MOVED] += (errors[-1, joint] ** 2 - power[_MOVED]) * dt / WATCH_S
-        tolerated = WORSE_THAN_NOTHING * power[_MOVED] + 25.0 * floor * floor
+        tolerated = WORSE_THAN_NOTHING * power[_MOVED] + alarming * alarming
         mismatch = max(mismatch, power[_MISSED] / tolerated)
-        if weight == 0.0:
+        excess = 1.0 - usual * usual / max(power[_MISSED], 1e-30)
+        if weight == 0.0 or excess <= 0.0:
             continue
         # A knock is one large error, and so is not taken for a wrong model.
-        variance = CAUTION * max(power[_NOISE], 0.25 * error * error, floor * floor) / weight
+        variance = (
+            CAUTION * max(power[_NOISE], 0.25 * error * error, usual * usual) / (weight * excess)
+        )
         for i in range(count):
             slopes[i] = 0.0
         for group in range(len(groups)):
@@ -100,13 +114,11 @@ def _learn(state: _State, errors: Array, floor: float, dt: float, weight: float)
             for k in range(count):
                 covariance[i, k] -= gains[i] * gains[k] / variance
 
-    kept = exp(-dt / FORGET_S)
     for i in range(count):
-        for k in range(count):
-            covariance[i, k] *= kept * kept
-        covariance[i, i] += 1.0 - kept * kept
         place, spread = state.places[i], state.ranges[i, 0]
-        value = state.start[place] + spread * kept * (offsets[i] + moved[i])
+        doubt_s = DELAY_DOUBT_S if place == DELAY_PLACE else DOUBT_S
+        covariance[i, i] += max(1.0 - covariance[i, i], 0.0) * dt / doubt_s
+        value = state.start[place] + spread * (offsets[i] + moved[i])
         value = clip(value, state.ranges[i, 1], state.ranges[i, 2])
         offsets[i] = (value - state.start[place]) / spread
         for model in range(len(state.models)):

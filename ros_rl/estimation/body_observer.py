@@ -21,7 +21,7 @@ from ros_rl.settings.model import Model
 from ros_rl.settings.rig import Rig
 
 WINDOW_S = 0.06
-NOISE = radians(0.4)
+USUAL_ERROR, ALARMING_ERROR = radians(0.4), radians(3.0)
 BIAS_RAD_S2, MAX_BIAS_RAD_S2 = 0.3, 5.0
 
 
@@ -38,7 +38,7 @@ class BodyObserver:
             [Unknown(driven.RESIDUAL + axis, *bias) for axis in axes],
             *([unknown] * len(axes) for unknown in plant_unknowns(rig, vector)),
         ]
-        self.adaptation = Adaptation(vector, groups, NOISE, rig.planner.adapt)
+        self.adaptation = Adaptation(vector, groups, USUAL_ERROR, ALARMING_ERROR, rig.planner.adapt)
         self.ahead = np.zeros((2, STATES))
         """The state at the sample, and when a new command acts."""
         frames = round(WINDOW_S / rig.period_s) + 1

@@ -14,15 +14,16 @@ from ros_rl.geometry.vector import Array, Vec3, add, norm, scale, subtract, vec3
 from ros_rl.jit import load, store
 from ros_rl.plants import geared
 from ros_rl.plants.chain import Axes, free_direction, joint_motion
-from ros_rl.plants.geared import ANGLE, CONSTANTS, RATE, SHAFT, SHAFT_RATE, STATES
+from ros_rl.plants.geared import ANGLE, CONSTANTS, RATE, SHAFT, STATES
 from ros_rl.settings.model import Model
 from ros_rl.settings.rig import Rig
 
 STRIDE_S = 0.02
-WINDOW_STRIDES = 7
-NOISE = radians(0.06)
+WINDOW_STRIDES = 9
+# A band-pass over the last strides: a base moves more slowly than this, and gears rattle faster.
+TAPS = (1.0, -1.0, -1.0, 0.0, 1.0, 1.0, -1.0)
+USUAL_ERROR, ALARMING_ERROR = radians(0.35), radians(0.6)
 HEADING_JUMP = radians(0.3)
-CUES = 4
 _ADAPTED = (geared.FREQUENCY, geared.DAMPING, geared.MAX_RATE, geared.MAX_ACCELERATION)
 _trace = tracer(geared.step, STATES, 1, CONSTANTS)
 
@@ -34,15 +35,17 @@ class ServoObserver:
         joints, vector = len(rig.servos), model_vector(rig, model)
         firsts = range(0, joints * CONSTANTS, CONSTANTS)
         groups = [[drifting(vector, first + place) for first in firsts] for place in _ADAPTED]
-        self.adaptation = Adaptation(vector, [[DELAY] * joints, *groups], NOISE, rig.planner.adapt)
+        self.adaptation = Adaptation(
+            vector, [[DELAY] * joints, *groups], USUAL_ERROR, ALARMING_ERROR, rig.planner.adapt
+        )
         self.stride = max(round(STRIDE_S / rig.period_s), 1)
         frames = WINDOW_STRIDES * self.stride + 1
         self._times = np.zeros(frames + 1)
         self._traces = np.zeros((len(self.adaptation.models), 3, frames + 1, STATES))
         self.states = self._traces[0]
         """By joint and time. Last come the sample's time, and that at which a new command acts."""
-        self.base = np.zeros((joints, 1 + CUES))
-        """For each joint, the base's turn about it in this frame, then hints of what follows."""
+        self.base = np.zeros((joints, 2))
+        """The base's turn about each joint in this frame, and in a stride at this rate."""
         self._seen = np.zeros((frames, 3))
         self._axes, self._period = rig.axes, rig.period_s
         self._observe = jit.kernel(_observe)
@@ -74,7 +77,7 @@ class ServoObserver:
             sample.time,
         )
         self._whole_frames = self._whole_frames + 1 if measured else 0
-        if self._whole_frames > 2 * self.stride + 1:
+        if self._whole_frames > (len(TAPS) - 1) * self.stride:
             adaptation.learn(self._period, 1 / self.stride)
 
 
@@ -120,18 +123,13 @@ def _observe(
     turned = turn_between(last[:4], sample[:4], (last[4:], sample[4:]), dt)
     moved = joint_motion(axes, scale(add(earlier, angles), 0.5), turned, free)
     rates = joint_motion(axes, angles, sample[4:], free)
-    middle, first = now - stride, now - 2 * stride
     for j in range(joints):
         seen[now, j] += moved[j]
-        # The base has little acceleration beside a servo's, so second differences show the model.
-        errors[-1, j] = seen[now, j] - 2.0 * seen[middle, j] + seen[first, j]
-        for m in range(len(models)):
-            path = traces[m, j]
-            bend = path[now, ANGLE] - 2.0 * path[middle, ANGLE] + path[first, ANGLE]
-            errors[m, j] = errors[-1, j] - bend
-        path = states[j]
+        for m in range(len(models) + 1):
+            errors[m, j] = 0.0
+            for lag, tap in enumerate(TAPS):
+                k = now - lag * stride
+                modelled = traces[m, j, k, ANGLE] if m < len(models) else 0.0
+                errors[m, j] += tap * (seen[k, j] - modelled)
         base[j, 0] = moved[j] - (angles[j] - earlier[j])
-        base[j, 1] = (rates[j] - path[now, RATE]) * STRIDE_S
-        base[j, 2] = (path[now, SHAFT_RATE] - path[now, RATE]) * STRIDE_S
-        base[j, 3] = (path[now, SHAFT_RATE] - path[middle, SHAFT_RATE]) * STRIDE_S
-        base[j, 4] = path[now, SHAFT] - path[now, ANGLE] - path[middle, SHAFT] + path[middle, ANGLE]
+        base[j, 1] = (rates[j] - states[j, now, RATE]) * STRIDE_S

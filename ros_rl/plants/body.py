@@ -10,8 +10,9 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, Protocol
 
-from ros_rl.geometry.rotation import Quat, nudge, turn
-from ros_rl.geometry.vector import Vec3, add, clip_each, scale, subtract
+from ros_rl.errors import UserError
+from ros_rl.geometry.rotation import IDENTITY, Quat, nudge, turn
+from ros_rl.geometry.vector import ZERO, Vec3, add, clip_each, scale, subtract
 
 STATES = 10
 
@@ -34,6 +35,8 @@ class BodyPlant(Protocol):
 def body_step(plant: BodyPlant) -> Step:
     """`step(state, effort, constants, dt)` for this plant, with forces taken halfway through it."""
     acceleration = plant.acceleration
+    if path := getattr(plant, "OWN_FILE", None):
+        _require_compiles(plant, path)
 
     def step(state: Any, effort: Vec3, constants: Any, dt: float) -> Any:
         rate, stored = state[4:7], state[7:10]
@@ -45,3 +48,17 @@ def body_step(plant: BodyPlant) -> Step:
         return turn(state[:4], scale(add(rate, scale(change, 0.5)), dt)) + add(rate, change) + after
 
     return step
+
+
+def _require_compiles(plant: BodyPlant, path: object) -> None:
+    """Tried alone, a user's function fails with one message rather than deep inside a kernel."""
+    from numba.core.errors import NumbaError
+
+    from ros_rl import jit
+
+    ones = (1.0,) * len(plant.PARAMETERS)
+    try:
+        jit.kernel(plant.acceleration)(IDENTITY, ZERO, ZERO, ZERO, (1.0, 1.0, 1.0), ones)
+    except NumbaError as error:
+        cause = " ".join(str(error).splitlines()[1:2]) or str(error)
+        raise UserError(f"{path}: numba cannot compile it: {cause}") from None

@@ -36,6 +36,7 @@ def _load(path: Path) -> BodyPlant:
     try:
         exec(compile(path.read_bytes(), path, "exec"), vars(module))
         _check(module)
+        vars(module)["OWN_FILE"] = path
     except Exception as error:
         frames = traceback.extract_tb(error.__traceback__)
         lines = [f", line {each.lineno}" for each in frames if each.filename == str(path)]

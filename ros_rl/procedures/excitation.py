@@ -74,7 +74,7 @@ class _ServoMover:
         times, columns = rig.period_s * np.arange(frames), []
         for joint in range(len(rig.servos)):
             kinds = [
-                _steps(random, times, 0.2, 0.45),  # Top speed and acceleration.
+                np.clip(3 * _steps(random, times, 0.25, 0.5), -1, 1),  # Top speed and push.
                 0.25 * _sines(random, times, 0.3, 1.0),  # Dead band and backlash.
                 0.25 * _steps(random, times, 0.04, 0.2),  # Delay and lag.
                 0.08 * _steps(random, times, 0.1, 0.3),

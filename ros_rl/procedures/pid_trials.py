@@ -22,7 +22,7 @@ from ros_rl.sim.scenarios import TABLE_STEP_S, Scenario, fade_in, make_scenario
 
 SERVO_SCENARIOS = ("sway", "handheld", "track", "step")
 BODY_SCENARIOS = ("hold", "push", "track", "step")
-TRIAL_S, TRIAL_SEEDS = 9.0, (0, 1, 2)
+TRIAL_S, TRIAL_SEEDS = 6.0, (0, 1, 2)
 TILT_ERROR = radians(0.2)
 # A trial's columns, a row a frame. KNOCK is a step in the rate; the first row's BASE is the start.
 BASE, BASE_RATE, TARGET, TARGET_RATE, KNOCK, COLUMNS = range(6)
@@ -135,8 +135,8 @@ def scenario_trials(rig: Rig) -> list[Array]:
 
 def settling_trials(rig: Rig, seconds: float) -> Array:
     """Steps of several sizes, after which the joint should come to rest."""
-    trials = np.zeros((4, round(seconds / rig.period_s), COLUMNS))
-    trials[:, :, TARGET if rig.servos else BASE] = np.radians([[0.8], [-2.0], [6.0], [-20.0]])
+    trials = np.zeros((3, round(seconds / rig.period_s), COLUMNS))
+    trials[:, :, TARGET if rig.servos else BASE] = np.radians([[1.2], [-5.0], [20.0]])
     return trials
 
 

@@ -20,7 +20,7 @@ from ros_rl.settings.rig import Rig
 DRIFT, EXTRA_DELAY_S = 0.25, 0.02
 SETTLING_S, SETTLED = 3.0, radians(0.1)
 SENSOR_FLOOR = radians(0.12)
-POPULATION, GENERATIONS = 5, 30
+POPULATION, GENERATIONS = 4, 24
 
 
 def tune_pid(rig: Rig, model: Model) -> Model:
@@ -80,8 +80,9 @@ def tune_joint(
         last_third = slice(-settling.shape[1] // 3, None)
         swings = [errors(settling, terms, each)[:, last_third].std(axis=1) for each in corners]
         unrest = max(np.max(swings) / SETTLED, 1.0)
-        squares = [np.mean(errors(group, terms, vector) ** 2) + SENSOR_FLOOR**2 for group in groups]
-        return float(0.5 * np.mean(np.log(squares)) + np.log(unrest))
+        squares = (np.mean(errors(group, terms, vector) ** 2, axis=1) for group in groups)
+        means = [np.sqrt(square + SENSOR_FLOOR**2).mean() for square in squares]
+        return float(np.mean(np.log(means)) + np.log(unrest))
 
     result = differential_evolution(
         score,
@@ -104,7 +105,7 @@ def _bounds(rig: Rig, vector: Array) -> list[tuple[float, float]]:
         frequency, slack = vector[geared.FREQUENCY], vector[geared.DEAD_BAND] + radians(0.1)
         lag = delay + 2 * vector[geared.DAMPING] / frequency
         gains = [(0.0, 1.5), (0.1 / lag, 1.5 / lag), (0.0, 1.5 / frequency)]
-        rest = (0.25 * slack, 0.8 * slack)
+        rest = (0.45 * slack, 0.8 * slack)
         return [*gains, (0.7, 1.2), (0.0, min(2 * lag, 0.5)), (radians(2), radians(30)), rest]
     gains = [(0.0, min(0.2 / delay**2, 1e4)), (0.0, min(0.005 / delay**3, 1e5)), (0.0, 0.7 / delay)]
     return [*gains, (0.0, 1.5), (0.0, 0.3), (radians(3), radians(60)), (0.0, 0.0)]

@@ -13,8 +13,8 @@ from ros_rl.estimation.body_observer import BodyObserver
 from ros_rl.estimation.history import SAME_STAMP_S, SETPOINTS, row_at
 from ros_rl.estimation.sample import Sample
 from ros_rl.geometry.reference import Reference, attitude_at, rate_at
-from ros_rl.geometry.rotation import Quat, from_euler, turn
-from ros_rl.geometry.vector import ZERO, Array, Vec3, clip, dot, scale, unit, vec3
+from ros_rl.geometry.rotation import Quat, from_euler, normalise, quat, turn
+from ros_rl.geometry.vector import ZERO, Array, Vec3, clip, dot, norm, scale, unit, vec3
 from ros_rl.jit import load, store
 from ros_rl.plants.body import STATES, BodyPlant
 from ros_rl.plants.driven import CAPACITY, INERTIA, MAX_TORQUE, PARAMETERS, missing
@@ -28,6 +28,7 @@ UNLOADING_PER_S = 2.0
 # In rad/s² for each radian. Weaker gravity than this is not worth leaning on.
 WEAK_GRAVITY = 3.0
 MAX_BANDWIDTH = 18.0
+SETTLING_STEPS = 100
 
 
 class BodyPlanning:
@@ -47,6 +48,7 @@ class BodyPlanning:
         inertia = vector[INERTIA:PARAMETERS]
         self.problem.nudges[4:] = np.concatenate([[0.05] * 3, 0.05 * inertia, 0.5 * inertia])
         self._aim = _aim_kernel(plant, gravity)
+        self.warning = ""
 
     def weigh(self, weights: CostWeights) -> None:
         self.problem.weights[:] = (
@@ -64,7 +66,7 @@ class BodyPlanning:
         self._observer.update(sample, rows)
 
     def aim(self, sample: Sample, reference: Reference, rows: Array) -> None:
-        self._aim(
+        holdable = self._aim(
             self.problem,
             self._observer.ahead,
             self.adaptation.models,
@@ -74,6 +76,9 @@ class BodyPlanning:
             reference.times,
             reference.attitudes,
             sample.time,
+        )
+        self.warning = (
+            "" if holdable else "gravity would soon fill the wheel at this target; resting"
         )
 
     def command(self, action: Array) -> Floats:
@@ -106,7 +111,7 @@ def _feels_gravity(plant: BodyPlant, vector: Array) -> bool:
 
 @cache
 def _aim_kernel(plant: BodyPlant, gravity: bool) -> Any:
-    stiffness, potential = _stiffness(plant), potential_of(plant)
+    stiffness, potential, acceleration = _stiffness(plant), potential_of(plant), plant.acceleration
     count = PARAMETERS + len(plant.PARAMETERS)
 
     def aim(
@@ -119,7 +124,7 @@ def _aim_kernel(plant: BodyPlant, gravity: bool) -> Any:
         times: Array,
         attitudes: Array,
         now: float,
-    ) -> None:
+    ) -> bool:
         constants, delay = load(models, 0, count, 1), models[0, -1]
         inertia, parameters = constants[INERTIA:PARAMETERS], constants[PARAMETERS:]
         state, in_force = load(ahead, STATES, STATES, 1), row_at(rows, now - SAME_STAMP_S)
@@ -138,10 +143,20 @@ def _aim_kernel(plant: BodyPlant, gravity: bool) -> Any:
             problem.state[0, 4 + k] += owed / inertia[k]
             problem.state[0, 7 + k] += owed
 
-        last = state[:4]
+        # Aiming at what cannot be held would swing it for ever, so it hangs instead.
+        last, resting, holdable = state[:4], quat(attitudes[-1]), True
+        for _ in range(SETTLING_STEPS if gravity and now > times[-1] else 0):
+            pull = acceleration(resting, ZERO, ZERO, ZERO, inertia, parameters)
+            for k in range(3):
+                room = 0.5 * UNLOADING_PER_S * constants[CAPACITY + k] / inertia[k]
+                holdable = holdable and (abs(pull[k]) < room or not allowed[k])
+            if holdable:
+                break
+            resting = normalise(turn(resting, scale(pull, 0.01 / max(1.0, 0.05 * norm(pull)))))
+
         for t in range(problem.goals.shape[1]):
             time, goal = now + delay + (t + 1) * problem.dt, problem.goals[0, t]
-            target = attitude_at(times, attitudes, time)
+            target = attitude_at(times, attitudes, time) if holdable else resting
             sign = 1.0 if target[0] * last[0] + dot(target[1:], last[1:]) >= 0.0 else -1.0
             last = (sign * target[0],) + scale(target[1:], sign)
             store(goal, 0, last + rate_at(times, attitudes, time, problem.dt), 1)
@@ -150,5 +165,6 @@ def _aim_kernel(plant: BodyPlant, gravity: bool) -> Any:
                     tipping = stiffness(target, k, inertia, parameters) if allowed[k] else 0.0
                     goal[LEAN + k] = UNLOADING_PER_S * tipping / (tipping**2 + WEAK_GRAVITY**2)
                 goal[LEAN + 3] = potential(target, inertia, parameters)
+        return holdable
 
     return jit.kernel(aim)

@@ -98,15 +98,14 @@ class Planner(Controller):
             "fallbacks": str(self._fallback.times),
         }
         if self._fallback.share:
-            report["warning"] = (
-                "the model does not predict the rig, so the PID has control; "
-                "check the mechanism, then run `ros-rl identify`"
-            )
+            report["warning"] = self._fallback.cause
         elif not budget.iterations:
             report["warning"] = (
                 f"planning overran its {1000 * budget.seconds:.2g} ms, so the feedback law has "
                 "control; lower planner.samples or planner.horizon"
             )
+        elif self._planning.warning:
+            report["warning"] = self._planning.warning
         return report
 
     def _assume_last_applied(self, applied: Applied) -> None:

@@ -3,11 +3,12 @@
 import numpy as np
 
 from ros_rl import jit
+from ros_rl.control.planning.rest import COLUMNS, is_calm, is_near_enough
 from ros_rl.control.planning.task import Problem, Task
 from ros_rl.estimation.base_predictor import AHEAD, BasePredictor
 from ros_rl.estimation.history import SAME_STAMP_S, SETPOINTS, row_at
 from ros_rl.estimation.sample import Sample
-from ros_rl.estimation.servo_observer import CUES, ServoObserver
+from ros_rl.estimation.servo_observer import ServoObserver
 from ros_rl.geometry.reference import Reference, attitude_at
 from ros_rl.geometry.rotation import Quat, inverse, multiply, slerp
 from ros_rl.geometry.vector import Array, add, clip, scale, subtract, vec3
@@ -16,6 +17,7 @@ from ros_rl.link.wiring import travels
 from ros_rl.plants.chain import Axes, platform_in_base, toward_target
 from ros_rl.plants.geared import (
     ANGLE,
+    BACKLASH,
     CONSTANTS,
     DAMPING,
     DEAD_BAND,
@@ -82,17 +84,18 @@ TASK = Task(step, cost, STATES + 1, 1, GOALS, CONSTANTS + 1, weights=4, law=law)
 class ServoPlanning:
     """Keeps a problem up to date, with a part for each joint."""
 
-    task = TASK
+    task, warning = TASK, ""
 
     def __init__(self, rig: Rig, model: Model) -> None:
         count, settings = len(rig.servos), rig.planner
         self.problem = problem = Problem.empty(TASK, count, settings.horizon, settings.step_s)
         low, high, _, slew, _ = np.transpose(travels(rig))
-        problem.low[:, 0], problem.high[:, 0] = low, high
+        self._travels, self._rest = np.column_stack([low, high]), np.zeros((count, COLUMNS))
+        self._aimed_at = 0.0
         problem.constants[:, SLEW] = slew * settings.step_s / rig.period_s
         problem.nudges[:] = np.radians([1.0, 20.0, 1.0, 20.0, 1.0, 1.0])
         self.observer = ServoObserver(rig, model)
-        self.predictor = BasePredictor(count, CUES, self.observer.stride, rig.period_s)
+        self.predictor = BasePredictor(count, self.observer.stride, rig.period_s)
         self.adaptation = self.observer.adaptation
         self._axes, self._period = rig.axes, rig.period_s
         self._predicts = settings.predict_base
@@ -105,7 +108,7 @@ class ServoPlanning:
     def restart(self, sample: Sample, setpoints: Floats) -> None:
         self.observer.restart(sample, setpoints)
         self.predictor.restart()
-        self._last = None
+        self._last, self._aimed_at, self._rest[:] = None, sample.time, 0.0
 
     def observe(self, sample: Sample, rows: Array) -> None:
         last, self._last = self._last or sample, sample
@@ -121,13 +124,17 @@ class ServoPlanning:
             self.adaptation.models,
             self.predictor.future,
             self.observer.stride * self._period,
+            self._travels,
+            self._rest,
             rows,
             reference.times,
             reference.attitudes,
             self._axes,
             sample.attitude,
             sample.time,
+            sample.time - self._aimed_at,
         )
+        self._aimed_at = sample.time
 
     def command(self, action: Array) -> Floats:
         return tuple(action[:, 0].tolist())
@@ -159,12 +166,15 @@ def _aim(
     models: Array,
     future: Array,
     stride_s: float,
+    travels: Array,
+    rest: Array,
     rows: Array,
     times: Array,
     attitudes: Array,
     axes: Axes,
     attitude: Quat,
     now: float,
+    elapsed: float,
 ) -> None:
     parts, horizon = problem.goals.shape[:2]
     delay, dt, in_force = models[0, -1], problem.dt, row_at(rows, now - SAME_STAMP_S)
@@ -173,17 +183,25 @@ def _aim(
     # The wanted angles, from a step before the new command acts to one past the horizon.
     path = np.empty((horizon + 3, parts))
     for t in range(horizon + 3):
-        ahead = delay + (t - 1) * dt
-        target = attitude_at(times, attitudes, now + ahead)
-        for _ in range(4 if t == 0 else 1):
+        target = attitude_at(times, attitudes, now + delay + (t - 1) * dt)
+        for _ in range(4 if t == 0 else 2):
             angles = toward_target(axes, base, target, angles)
         for j in range(parts):
-            wanted = angles[j] - base_turn(future[j], ahead / stride_s)
-            path[t, j] = clip(wanted, problem.low[j, 0], problem.high[j, 0])
+            path[t, j] = angles[j]
     for j in range(parts):
-        problem.previous[j, 0] = problem.state[j, COMMAND] = rows[in_force, 1 + SETPOINTS + j]
-        store(problem.state[j], 0, load(states[j, -1], 0, STATES, 1), 1)
-        store(problem.constants[j], 0, load(models, j * CONSTANTS, CONSTANTS, 1), 1)
+        command, (low, high) = rows[in_force, 1 + SETPOINTS + j], load(travels, 2 * j, 2, 1)
+        constants, wanted = load(models, j * CONSTANTS, CONSTANTS, 1), clip(path[-1, j], low, high)
+        calm = is_calm(rest[j], wanted, elapsed)
+        for t in range(horizon + 3):
+            turn = 0.0 if calm else base_turn(future[j], (delay + (t - 1) * dt) / stride_s)
+            path[t, j] = clip(path[t, j] - turn, low, high)
+        slack = constants[DEAD_BAND] + constants[BACKLASH]
+        if calm and is_near_enough(rest[j], wanted - states[j, -1, ANGLE], slack, elapsed):
+            low = high = command
+        problem.low[j, 0], problem.high[j, 0] = low, high
+        problem.previous[j, 0] = command
+        store(problem.state[j], 0, load(states[j, -1], 0, STATES, 1) + (command,), 1)
+        store(problem.constants[j], 0, constants, 1)
         for t in range(horizon):
             at_start, at_end = path[t + 2, j] - path[t, j], path[t + 3, j] - path[t + 1, j]
             goal = (path[t + 2, j], 0.5 * at_end / dt, path[t + 1, j], 0.5 * at_start / dt)

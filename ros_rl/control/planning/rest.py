@@ -1,0 +1,29 @@
+"""Leaves a servo alone once it is near enough, so that it does not hunt across its dead band.
+
+A row for each joint remembers how long its wanted angle has stayed put.
+"""
+
+from math import radians
+
+from ros_rl.geometry.vector import Array
+
+ANCHOR, CALM_FOR, WIDENING, COLUMNS = range(4)
+CALM, CALM_AFTER_S = radians(1.0), 0.6
+NEAR = radians(0.15)
+# Near enough gets wider while the servo tries and fails, up to this share of its slack.
+WIDENING_PER_S, WIDEST = radians(0.4), 0.45
+
+
+def is_calm(row: Array, wanted: float, dt: float) -> bool:
+    row[CALM_FOR] += dt
+    if abs(wanted - row[ANCHOR]) > CALM:
+        row[ANCHOR], row[CALM_FOR], row[WIDENING] = wanted, 0.0, 0.0
+    return row[CALM_FOR] > CALM_AFTER_S
+
+
+def is_near_enough(row: Array, error: float, slack: float, dt: float) -> bool:
+    """For a calm joint. `slack` is its dead band and backlash together."""
+    if abs(error) < NEAR + row[WIDENING]:
+        return True
+    row[WIDENING] = min(row[WIDENING] + WIDENING_PER_S * dt, WIDEST * slack)
+    return False
