@@ -4,7 +4,7 @@ import numpy as np
 from vqf import VQF
 
 from ros_rl.geometry.rotation import IDENTITY, Quat, heading_correction, multiply, quat, to_euler
-from ros_rl.geometry.vector import ZERO, Vec3, add, subtract, vec3
+from ros_rl.geometry.vector import ZERO, Vec3, add, scale, subtract, vec3
 
 # vqf takes any steady rate under this for bias, so it must stay below real slow turns.
 BIAS_CLIP_DEG_S = 0.3
@@ -27,6 +27,7 @@ class Fusion:
         self._yaw_to_keep: float | None = 0.0
         self._since_bias_update = 0.0
         self._moving = False
+        self._last_gyro: Vec3 | None = None
 
     def update(self, interval: float, gyro: Vec3, accel: Vec3) -> None:
         if interval > MAX_GAP_S:
@@ -37,6 +38,10 @@ class Fusion:
             interval = self.period_s
         # vqf's step is fixed, so a longer or shorter interval is folded into the rate.
         stretch, bias = interval / self.period_s, self._measured
+        before, self._last_gyro = self._last_gyro, gyro
+        if before and stretch > 1.5:
+            # Lost readings are taken to lie on the line between their neighbours.
+            gyro = add(gyro, scale(subtract(before, gyro), 0.5 - 0.5 / stretch))
         self._gyro[0] = (gyro[0] - bias[0]) * stretch
         self._gyro[1] = (gyro[1] - bias[1]) * stretch
         self._gyro[2] = (gyro[2] - bias[2]) * stretch
