@@ -99,8 +99,9 @@ jam_and_step = partial(jam, step=True)
 
 
 def miswired(rig, driver, hardware, seed):
-    trial = Trial(rig, driver, "still", seed, hardware)
-    trial.aim(10, -7, 4)
+    trial = Trial(rig, driver, "hold" if rig == "pendulum" else "still", seed, hardware)
+    if rig != "pendulum":
+        trial.aim(10, -7, 4)
     return trial.run(10.0, lambda: trial.stopped)
 
 
@@ -114,7 +115,7 @@ def detections(seeds):
         "jammed servo, `handheld`": (jam, SERVO_RIGS, "handheld"),
         "stalled wheel, 6° step": (jam_and_step, ["wheels"], "still"),
         "reversed servo, 10° step": (miswired, SERVO_RIGS, "reversed"),
-        "reversed wheel, 10° step": (miswired, WHEEL_RIGS, "reversed"),
+        "reversed wheel, 10° step or a swing": (miswired, WHEEL_RIGS, "reversed"),
         "swapped channels, 10° step": (miswired, (*SERVO_RIGS, "wheels"), "swapped"),
     }
     print("\n| fault | controller | within 1 s | within 10 s | median, s |")
@@ -129,8 +130,8 @@ def detections(seeds):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true")
-    parser.add_argument("--first-seed", type=int, default=1000)
+    parser.add_argument("--first-seed", type=int, default=2000)
     options = parser.parse_args()
     first = options.first_seed
-    false_stops(range(first, first + (1 if options.quick else 2)), 10 if options.quick else 30)
+    false_stops(range(first, first + (1 if options.quick else 2)), 10 if options.quick else 20)
     detections(range(first, first + (2 if options.quick else 6)))

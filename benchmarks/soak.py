@@ -45,7 +45,7 @@ def soak(graph, minutes, controller):
             first = first or sizes
             most = {name: max(most[name], size) for name, size in sizes.items()}
     print(f"| over {minutes:g} minutes | |\n| --- | --- |")
-    for key in ("samples", "lost_samples", "bad_frames", "late_commands", "true_rms_deg", "mode"):
+    for key in ("samples", "lost_samples", "bad_frames", "mode"):
         print(f"| {key} | {latest[key]} |")
     for name in nodes:
         growth = most[name] - first[name]

@@ -1,5 +1,6 @@
 """Other makers' devices, byte for byte as their documents have them, and ways to plug them in."""
 
+import gc
 import os
 import select
 import struct
@@ -241,9 +242,11 @@ class Plug:
             os.write(self._master, _at_speed(self.device, baud, self.device.read(now)))
 
     def __enter__(self):
+        gc.disable()  # A full collection would stall the device for longer than a failsafe takes.
         return self
 
     def __exit__(self, *_):
+        gc.enable()
         self._running = False
         self._thread.join()
         self.unplug()

@@ -22,6 +22,8 @@ class JointRates(NamedTuple):
     """It includes whatever the base does, which nothing measures."""
     coasting: Sequence[float]
     """What gravity and the like have added to a body's rate, by the rig file. Zero for servos."""
+    swing: Sequence[float]
+    """What counts towards a runaway."""
 
 
 class Motion(Protocol):
@@ -57,7 +59,10 @@ class ServoMotion:
                 extra = min(abs(seen[joint] - rates[joint]) * interval, left)
                 angles[joint] += copysign(extra, rates[joint])
         expected = [rate * part for rate, part in zip(rates, (share, 1.0, share), strict=False)]
-        return JointRates(expected, seen[: self._count], self._nothing)
+        # A shaken base alone is no fault, and nor is a busy servo.
+        fastest = max(map(abs, sample.rate))
+        swing = [min(abs(rate), fastest) for rate in rates]
+        return JointRates(expected, seen[: self._count], self._nothing, swing)
 
     def _split(self, rate: Vec3) -> tuple[Vec3, float]:
         """The rate about each joint, and the share of the first's and third's that shows in it."""
@@ -91,8 +96,7 @@ class WheelMotion:
         for axis in self._axes:
             self._coasting[axis] += 0.5 * interval * (free[axis] + self._free[axis])
         self._free = free
-        return JointRates(
-            [stored[axis] / self._inertia[axis] for axis in self._axes],
-            [sample.rate[axis] for axis in self._axes],
-            [self._coasting[axis] for axis in self._axes],
-        )
+        expected = [stored[axis] / self._inertia[axis] for axis in self._axes]
+        seen = [sample.rate[axis] for axis in self._axes]
+        # A pendulum must swing, so only its net turn counts.
+        return JointRates(expected, seen, [self._coasting[axis] for axis in self._axes], seen)

@@ -32,6 +32,7 @@ _TINY = 1e-12
 
 # Shares of the expected motion under which it counts as absent.
 MIN_GAIN, DEAD_STILL = 0.18, 0.02
+HUGE_MOVE, HUGE_SHARE = radians(80.0), 0.06
 # In rad/s: the norms, over a span, of the first and second changes of rate that are evidence.
 MIN_PUSH, MIN_JERK = radians(20.0), radians(10.0)
 # The speed each way of a reversal, and the RMS third change of rate that its knock exceeds.
@@ -111,6 +112,8 @@ class ServoImprint(Imprint):
         jerk = _changes(_changes(change))
         smooth = (jerk * jerk).sum(axis=1) < MIN_KNOCK**2 * jerk.shape[1]
         stuck = moved[:, 1] & _stood_dead_still(judged, seen)
+        if (suspects := travel[:, -1] > HUGE_MOVE).any():
+            stuck |= suspects & _missed_a_huge_move(judged, seen)
         if (suspects := far & smooth & self._slack).any():
             stuck |= suspects & _turned_round_unseen(judged, seen)
         if not ((moved & sudden).any() or (far & ((push * push).sum(axis=1) > MIN_PUSH**2)).any()):
@@ -148,7 +151,9 @@ class WheelImprint(Imprint):
         fit = _Fit(push[:, None], felt, _delayed(_changes(coasting)))
         absent = fit.is_absent() & (fit.xx.min(axis=1) > self._min_push**2)
         # The shortest span is left out, as a motor can take that long to start.
-        return {Fault.STUCK: absent[:, 1:].any(axis=1), Fault.REVERSED: fit.is_mirrored()}
+        stuck = absent[:, 1:].any(axis=1)
+        # A knock also mirrors the push that answers it, but comes first.
+        return {Fault.STUCK: stuck, Fault.REVERSED: fit.is_mirrored(first_delay=EARLY)}
 
 
 class _Fit:
@@ -166,10 +171,10 @@ class _Fit:
         doubt = 3.0 * np.sqrt(np.abs(self._yy - gain * self._xy) / (SPANS * self.xx))
         return (np.abs(gain) + doubt).max(axis=1) < MIN_GAIN
 
-    def is_mirrored(self) -> Array:
+    def is_mirrored(self, first_delay: int = 0) -> Array:
         xx = self.xx[..., -1]
         likeness = self._xy[..., -1] / np.sqrt(xx * self._yy[..., -1])
-        mirrored = (likeness.min(axis=1) < -0.75) & (likeness.max(axis=1) < 0.3)
+        mirrored = (likeness[:, first_delay:].min(axis=1) < -0.75) & (likeness.max(axis=1) < 0.3)
         return mirrored & (xx.min(axis=1) > MIN_PUSH**2)
 
 
@@ -202,6 +207,12 @@ def _stood_dead_still(expected: Array, seen: Array) -> Array:
     span = SPANS[1]
     fastest, lately = np.abs(seen[:, -span - EARLY - LATE :]).max(axis=1), expected[:, -span:]
     return fastest < DEAD_STILL * (lately.max(axis=1) - lately.min(axis=1))
+
+
+def _missed_a_huge_move(expected: Array, seen: Array) -> Array:
+    """This holds even while the other joints shake the platform."""
+    asked, made = (np.ptp(each.cumsum(axis=1), axis=1) * STEP_S for each in (expected, seen))
+    return (asked > HUGE_MOVE) & (made < HUGE_SHARE * asked)
 
 
 def _turned_round_unseen(expected: Array, seen: Array) -> Array:

@@ -5,10 +5,11 @@ from math import radians
 
 from ros_rl.estimation.sample import Sample
 from ros_rl.geometry.reference import Reference
+from ros_rl.geometry.rotation import Quat, angle_between
 from ros_rl.safety.mode import Mode
-from ros_rl.safety.motion import JointRates, Motion, ServoMotion, WheelMotion
+from ros_rl.safety.motion import Motion, ServoMotion, WheelMotion
 from ros_rl.safety.response import Fault, Imprint, ServoImprint, Stillness, WheelImprint
-from ros_rl.safety.runaway import Runaway
+from ros_rl.safety.runaway import Flight, Swinging
 from ros_rl.settings.rig import Rig
 
 MIN_INTERVAL_S = 0.0125
@@ -31,7 +32,9 @@ class Watch:
         if move:
             self._imprint = ServoImprint(rig.servos, move) if rig.servos else _wheel_imprint(rig)
         self._stillness = [Stillness(move) for _ in rig.servos if move]
-        self._runaway = Runaway(rig)
+        self._swinging = Swinging(rig)
+        self._flight = Flight(rig) if rig.servos and rig.safety.max_swing_deg_s else None
+        self._target: Quat | None = None
         self._time = self._judged_at = sample.time
         self._skipped: list[Sequence[float]] = []
 
@@ -56,25 +59,33 @@ class Watch:
             others = sum(map(abs, rates.expected)) - abs(expected) if mode is Mode.TELEOP else None
             if stillness.is_stuck(interval, expected, rates.seen[joint], others):
                 return self._explain(joint, Fault.STUCK)
-        return self._judge(interval, rates, reference if mode is Mode.AUTO else None)
-
-    def _judge(self, interval: float, rates: JointRates, reference: Reference | None) -> str:
         if self._imprint:
-            self._imprint.add(self._time, rates)
+            self._imprint.add(sample.time, rates)
+        if mode is not Mode.AUTO:
+            reference = None
         if reference:
-            self._runaway.add(interval, rates)
-        elapsed = self._time - self._judged_at
-        if elapsed < JUDGE_S:
+            self._swinging.add(interval, rates.swing)
+        if (elapsed := sample.time - self._judged_at) < JUDGE_S:
             return ""
-        self._judged_at = self._time
+        self._judged_at = sample.time
         if self._imprint and (fault := self._imprint.judge()):
             return self._explain(*fault)
-        joint = self._runaway.judge(elapsed, reference.at(self._time)) if reference else None
-        if joint is None:
-            return ""
-        does = "spins" if self._rig.wheels else "swings wildly"
-        name = self._rig.joint_names[joint]
-        return f"the loop diverges: {name} {does}; run `ros-rl identify`, or lower the gains"
+        return self._runaway(elapsed, sample, setpoints, reference) if reference else ""
+
+    def _runaway(
+        self, elapsed: float, sample: Sample, setpoints: Sequence[float], reference: Reference
+    ) -> str:
+        target = reference.at(sample.time)
+        moved, self._target = angle_between(self._target or target, target), target
+        if (joint := self._swinging.judge(elapsed, moved)) is not None:
+            does = "spins" if self._rig.wheels else "swings wildly"
+            name = self._rig.joint_names[joint]
+            return f"the loop diverges: {name} {does}; run `ros-rl identify`, or lower the gains"
+        if self._flight and self._flight.judge(
+            sample.time, sample.attitude, target, moved, setpoints
+        ):
+            return "the loop diverges: the servos ran away from the target; run `ros-rl calibrate`"
+        return ""
 
     def _explain(self, joint: int, fault: Fault) -> str:
         name, part = self._rig.joint_names[joint], "wheel" if self._rig.wheels else "servo"

@@ -24,7 +24,7 @@ class SafetySettings(Section):
         150.0,
         0.0,
         5000.0,
-        "Swinging this fast for seconds, beyond the target's motion, is an e-stop; 0 turns it off.",
+        "Swinging this fast for seconds is an e-stop; 0 turns off all checks for a runaway.",
     )
     yaw_follow_s: float = setting(
         10.0, 1.0, 600.0, "Until a target is set, yaw follows the base with this time constant."
