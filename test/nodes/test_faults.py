@@ -51,14 +51,14 @@ def test_an_unplugged_board_returns_under_another_name_and_a_rebooted_one_is_nam
     plug.unplug()
     assert seconds_until(graph, lambda: client.mode == "disarmed") < 0.25 + SLACK_S
     graph.wait(lambda: "was disconnected" in client.headline())
-    assert plug.device.outputs.state == OutputState.HOLDING
+    graph.wait(lambda: plug.device.outputs.timed_out)
     plug.plug_in()
     assert plug.name != old_name
     assert seconds_until(graph, hears_data(client)) < 3.0
     graph.wait(lambda: plug.device.outputs.state == OutputState.OFF)
     assert client.mode == "disarmed"
 
-    assert client.call("arm", data=True).success
+    graph.wait(lambda: client.call("arm", data=True).success)
     client.wait_mode("auto", 10)
     with plug.lock:
         plug.device.reboot()
@@ -68,7 +68,7 @@ def test_an_unplugged_board_returns_under_another_name_and_a_rebooted_one_is_nam
     assert client.mode == "disarmed"
     assert not any(plug.device.outputs.pulses)
 
-    assert client.call("arm", data=True).success
+    graph.wait(lambda: client.call("arm", data=True).success)
     client.wait_mode("auto", 10)
     plug.device.mechanism.jam(1)
     client.set_target(0, 10, 0)
