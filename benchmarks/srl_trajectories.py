@@ -9,6 +9,7 @@ import time
 from functools import partial
 
 import numpy as np
+from identified import identified
 
 from ros_rl.control.catalog import Choice, build_controller
 from ros_rl.control.srl.actor import Actor
@@ -46,9 +47,9 @@ def changes(method, rig_name):
     }[method]
 
 
-def prepare(method, rig, trajectories, seed, cap_s):
+def prepare(method, rig, trajectories, seed, cap_s, fitted):
     """A function that builds the controller, and the CPU time that training took."""
-    model = Model.nominal(rig)
+    model = identified(rig.name, seed, method == "pid") if fitted else Model.nominal(rig)
     if method in UNTRAINED:
         return partial(build_controller, rig, model, Choice(UNTRAINED[method], seed=seed)), 0.0
     settings = rig.changed(srl=changes(method, rig.name)).srl
@@ -69,6 +70,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rigs", nargs="+", default=list(TRAJECTORIES), choices=TRAJECTORIES)
     parser.add_argument("--methods", nargs="+", default=METHODS, choices=METHODS)
+    parser.add_argument("--identified", action="store_true", help="give all a fitted model")
     parser.add_argument("--first-seed", type=int, default=1000)
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--quick", action="store_true", help="one seed, and 5 s of training")
@@ -81,7 +83,10 @@ def main():
         trajectories = [load_trajectory(name) for name in names]
         for method in options.methods:
             cap_s = 5.0 if options.quick else CAP_S
-            prepared = [prepare(method, rig, trajectories, seed, cap_s) for seed in seeds]
+            prepared = [
+                prepare(method, rig, trajectories, seed, cap_s, options.identified)
+                for seed in seeds
+            ]
             longest = max(cpu_s for _, cpu_s in prepared)
             for name, trajectory in zip(names, trajectories, strict=True):
                 runs = [

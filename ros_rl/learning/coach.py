@@ -39,6 +39,7 @@ RECORDING_S = 45.0
 MAX_WAITING_STEPS = 20_000
 REFIT_AGAIN_S = 5.0
 MOST_BACK_OFF = 10
+GATE_BODIES = 512
 COOLING, COOLEST = 0.6, 0.15
 """After each spell the step size is cut by the first, down to this share of the setting."""
 LIVE_REUSE = 40
@@ -125,8 +126,8 @@ class Coach:
         """The checkpoint, then the policy, so that a kill between them loses neither."""
         records = [self.experience.records[each.version] for each in (self.present, self.proven)]
         extra = {
-            "present": np.frombuffer(self._encoded(self.present), np.uint8),
-            "proven": np.frombuffer(self._encoded(self.proven), np.uint8),
+            "present": np.frombuffer(self._encoded(self.present), np.uint8)[:, None],
+            "proven": np.frombuffer(self._encoded(self.proven), np.uint8)[:, None],
             "live": self.experience.replay.rows(),
             "records": np.array(records),
             "tally": np.array(
@@ -172,7 +173,8 @@ class Coach:
         seed = self._seed + training.learner.updates
 
         def rewards(layers: tuple[Array, ...], seed: int, believed: Body | None = None) -> Array:
-            return trial(training.world, training.settings.task, layers, seed, believed).rewards
+            task = training.settings.task
+            return trial(training.world, task, layers, seed, believed, GATE_BODIES).rewards
 
         # If training has led nowhere, the present network may still gain from the new model.
         layers = max(training.snapshot(), present.layers, key=lambda x: rewards(x, seed).mean())

@@ -208,9 +208,10 @@ def trial(
     layers: tuple[Array, ...],
     seed: int,
     believed: Body | None = None,
+    bodies: int = TRIAL_BODIES,
 ) -> Outcome:
     """How a policy does without noise. A seed gives every policy the same bodies and starts."""
-    arena = Arena(world, settings, TRIAL_BODIES, (seed, 1), believed)
+    arena = Arena(world, settings, bodies, (seed, 1), believed)
     steps = [arena.step(forward(layers, arena.observations)) for _ in range(EPISODE_STEPS)]
     rewards = np.mean([step.rewards for step in steps], axis=0)
     return Outcome(rewards, degrees(np.mean([step.misses for step in steps])))
