@@ -82,7 +82,7 @@ def at_rest(seeds: Sequence[int]) -> None:
 
 
 def planners(seeds: Sequence[int]) -> None:
-    names, rows = ("gimbal", "wheels", "pendulum"), []
+    names, rows, seeds = ("gimbal", "wheels", "pendulum"), [], seeds[:3]
     for controller in ("none", *PLANNERS):
         for open_loop in (False, True)[: 1 if controller == "none" else 2]:
             rows.append([f"`{controller}`" + ", open loop" * open_loop])

@@ -18,7 +18,7 @@ from ros_rl.settings.rig import load_rig
 from ros_rl.sim.hardware import draw_hardware
 from ros_rl.sim.lockstep import Simulation
 
-TRUE_SUBSTEPS = 5
+TRUE_SUBSTEPS = 3
 
 
 def fits(seeds) -> None:
@@ -90,4 +90,4 @@ if __name__ == "__main__":
     parser.add_argument("--quick", action="store_true", help="one seed")
     chosen = FRESH_SEEDS[:1] if parser.parse_args().quick else FRESH_SEEDS
     fits(chosen)
-    pid_on_truth(chosen[:3])
+    pid_on_truth(chosen[:2])

@@ -83,7 +83,7 @@ class _ServoMover:
             columns.append(np.choose(((times / PIECE_S).astype(int) + joint) % len(kinds), kinds))
         low, high, rest = np.transpose(travels(rig))[:3]
         swing = np.minimum(MAX_SERVO_SWING, 0.4 * (high - low))
-        centre = rest.clip(low + swing, high - swing)
+        centre = rest.clip(low + 1.2 * swing, high - 1.2 * swing)
         self._angles = rest + _fades(rig, frames) * (centre - rest + swing * np.transpose(columns))
 
     def values(self, sample: Sample, frame: int) -> list[float]:

@@ -18,9 +18,11 @@ from ros_rl.settings.model import Model
 from ros_rl.settings.rig import Rig
 
 DRIFT, EXTRA_DELAY_S = 0.25, 0.02
+# A gear train's spring, which the model lacks, adds about this much gain and lag to the loop.
+SPRING_GAIN, SPRING_LAG_S = 1.1, 0.003
 SETTLING_S, SETTLED = 3.0, radians(0.1)
 SENSOR_FLOOR = radians(0.12)
-POPULATION, GENERATIONS = 4, 24
+POPULATION, GENERATIONS = 4, 36
 
 
 def tune_pid(rig: Rig, model: Model) -> Model:
@@ -33,26 +35,30 @@ def tune_pid(rig: Rig, model: Model) -> Model:
             kind = pid_trials.wheel_joint(body_plant(rig.plant))
             constants = model.driven_constants(rig)
         vector = np.append(constants, model.delay_s(rig))
-        gains[joint.axis] = tune_joint(rig, index, kind, vector, drifted(rig, vector), trials)
+        corners = drifted(rig, vector)
+        for corner in corners[1:] if rig.servos else ():
+            corner[geared.GAIN] *= SPRING_GAIN
+            corner[-1] += SPRING_LAG_S
+        gains[joint.axis] = tune_joint(rig, index, kind, vector, corners, trials)
     return model.model_copy(update={"pid": gains})
 
 
-def drifted(rig: Rig, vector: Array, drift: float = DRIFT) -> list[Array]:
+def drifted(rig: Rig, vector: Array) -> list[Array]:
     """A joint's model as it is, with more delay, and at the worst corners of the drift."""
     later = vector.copy()
     later[-1] += EXTRA_DELAY_S
     corners = [vector, later]
-    for first, second in product((1 - drift, 1 + drift), repeat=2):
+    for first, second in product((1 - DRIFT, 1 + DRIFT), repeat=2):
         corner = vector.copy()
         if rig.servos:
             corner[[geared.FREQUENCY, geared.DEAD_BAND]] *= first
             corner[[geared.DAMPING, geared.MAX_ACCELERATION, geared.MAX_RATE]] *= second
-            corner[geared.BACKLASH] *= 1 + drift
+            corner[geared.BACKLASH] *= 1 + DRIFT
         else:
             # A wheel's size and the body's inertia drift apart.
             corner[driven.INERTIA : driven.PARAMETERS] *= first / (2 - first)
             corner[driven.MAX_TORQUE : driven.LAG] *= second
-            corner[driven.LAG : driven.DEAD_BAND] *= 1 + drift
+            corner[driven.LAG : driven.DEAD_BAND] *= 1 + DRIFT
         corners.append(corner)
     return corners
 
@@ -89,6 +95,8 @@ def tune_joint(
         _bounds(rig, vector),
         maxiter=GENERATIONS,
         popsize=POPULATION,
+        mutation=(0.4, 0.8),
+        recombination=0.9,
         tol=0,
         polish=False,
         seed=0,

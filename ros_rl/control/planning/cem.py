@@ -14,6 +14,8 @@ from ros_rl.geometry.vector import Array
 from ros_rl.jit import LANES, load
 from ros_rl.settings.control import SearchSettings
 
+PLAIN_SPREAD = 0.1
+
 
 class Cem(Optimiser):
     """With warm starts, smooth noise of mixed sizes and seeded samples. Keeps its best sample."""
@@ -38,6 +40,8 @@ class PlainCem(Cem):
 
     def __init__(self, task: Task, problem: Problem, settings: SearchSettings, seed: int) -> None:
         plain = {"knots": settings.horizon, "scale_decades": 0.0, "seeded": False}
+        # With no warm start to carry it along, it must reach further in one plan.
+        plain["spread"] = max(settings.spread, PLAIN_SPREAD)
         super().__init__(task, problem, settings.model_copy(update=plain), seed)
 
     def improve(self, iterations: int) -> None:
