@@ -1,7 +1,9 @@
 """Writes a bag of any length, shaped like a live run's, by repeating a simulated run."""
 
 import argparse
+import struct
 import time
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -27,27 +29,36 @@ def write_bag(path: Path, seconds: float, *, close: bool = True, rig: str = "gim
     ]
     status = kinds["diagnostic_msgs/msg/DiagnosticStatus"](0, "/rig", "auto", rig, values)
 
-    def send(topic: str, *fields: Any) -> None:
-        message = kinds[topics[topic]](*fields)
-        bag.write("/" + topic.lstrip("/"), now, bag.types.serialize_cdr(message, topics[topic]))
+    def encoded(topic: str, *fields: Any) -> bytes:
+        return bytes(bag.types.serialize_cdr(kinds[topics[topic]](*fields), topics[topic]))
 
+    @cache
+    def stamped(row: int) -> dict[str, bytes]:
+        header = kinds["std_msgs/msg/Header"](kinds["builtin_interfaces/msg/Time"](0, 0), "auto")
+        attitude = kinds["geometry_msgs/msg/Quaternion"](*run.attitudes[row, [1, 2, 3, 0]].tolist())
+        command = (names, run.commands[row].copy(), nothing, nothing)
+        fields = {
+            "imu/data": (attitude, unknown, zero, unknown, zero, unknown),
+            "sim/ground_truth": (attitude,),
+            "command": command,
+            "command/applied": command,
+        } | ({} if row % 6 else {"/diagnostics": ([status],)})
+        return {
+            "/" + topic.lstrip("/"): encoded(topic, header, *each) for topic, each in fields.items()
+        }
+
+    changes = np.diff(run.targets, axis=0, prepend=0).any(axis=1).tolist()
+    bag.write("/mode", start, encoded("mode", "auto"))
     for frame in range(round(seconds * 50)):
         row, now = frame % len(run.times), start + frame * 20_000_000
-        header = kinds["std_msgs/msg/Header"](
-            kinds["builtin_interfaces/msg/Time"](*divmod(now, 10**9)), "auto"
-        )
-        attitude = kinds["geometry_msgs/msg/Quaternion"](*run.attitudes[row, [1, 2, 3, 0]].tolist())
-        if frame == 0:
-            send("mode", "auto")
-        if row == 0 or (run.targets[row] != run.targets[row - 1]).any():
+        if changes[row]:
             layout = kinds["std_msgs/msg/MultiArrayLayout"]([], 0)
-            send("reference", layout, np.array([0.0, *run.targets[row]]))
-        send("imu/data", header, attitude, unknown, zero, unknown, zero, unknown)
-        send("sim/ground_truth", header, attitude)
-        for topic in ("command", "command/applied"):
-            send(topic, header, names, run.commands[row].copy(), nothing, nothing)
-        if frame % 6 == 0:
-            send("/diagnostics", header, [status])
+            bag.write(
+                "/reference", now, encoded("reference", layout, np.array([0.0, *run.targets[row]]))
+            )
+        stamp = struct.pack("<iI", *divmod(now, 10**9))
+        for topic, data in stamped(row).items():
+            bag.write(topic, now, data[:4] + stamp + data[12:])
         if frame % 100 == 99:
             bag.checkpoint()
     if close:
