@@ -1,0 +1,105 @@
+"""The trainer and the actor, each in its own process."""
+
+import math
+import os
+import subprocess
+import sys
+from array import array
+from importlib.util import find_spec
+
+import pytest
+from actors import encoded, nominal_body, steady_policy, with_nan
+from graph import LATCHED, START_S
+from std_msgs.msg import Float64MultiArray, UInt8MultiArray
+
+from ros_rl.settings.files import write_settings
+
+pytestmark = pytest.mark.skipif(not find_spec("torch"), reason="the trainer needs torch")
+
+BODY = nominal_body(
+    "wheels", srl={"live": {"experience_s": 9, "updates": 800, "probation_s": 3600}}
+)
+SLOW = steady_policy(BODY, 0.35)
+WAIT_FOR_A_NEW_POLICY = """
+import rclpy, sys
+from std_msgs.msg import Float64MultiArray
+rclpy.init()
+node = rclpy.create_node("watcher")
+node.create_subscription(Float64MultiArray, "policy/step", lambda m: m.data[2] and sys.exit(), 10)
+rclpy.spin(node)
+"""
+
+
+@pytest.fixture
+def files(tmp_path):
+    write_settings(tmp_path / "rig.yaml", BODY.rig)
+    (tmp_path / "actor.safetensors").write_bytes(encoded(SLOW, BODY))
+    return {"rig": tmp_path / "rig.yaml", "policy": tmp_path / "actor.safetensors"}
+
+
+def test_experience_becomes_a_policy_and_neither_a_kill_nor_bad_weights_disturb_it(graph, files):
+    trainer = graph.start("trainer", **files)
+    graph.start_rig(files["rig"], seed=3, arm=True, wait_for_controller=True)
+    graph.start("policy", controller="actor", train=True, **files)
+    client = graph.client()
+    client.listen("policy/step", Float64MultiArray)
+    client.wait_mode("auto")
+    graph.wait(lambda: client.latest("policy/step").data[2] == 1, 200)
+    graph.wait(lambda: client.values("trainer").get("accepted") == "1")
+    assert int(client.values("trainer")["transitions"]) > 50
+    updates = client.values("trainer")["train_updates"]
+
+    trainer.kill()
+    graph.start("trainer", **files)
+    meddler = client.node.create_publisher(UInt8MultiArray, "policy/weights", LATCHED)
+    graph.wait(meddler.get_subscription_count)
+    data = encoded(steady_policy(BODY, version=9), BODY)
+    for count, bad in enumerate([data[:1000], with_nan(data)], 1):
+        meddler.publish(UInt8MultiArray(data=array("B", bad)))
+        graph.wait(lambda n=count: client.values("policy")["weights refused"] == str(n))
+    graph.wait(lambda: client.values("trainer")["resumed at update"] == updates, START_S)
+
+    assert client.values("policy")["policy version"] == "1"
+    modes = [message.data for _, message in client.heard["mode"]]
+    assert modes[modes.index("auto") :] == ["auto"]
+    assert all(math.isfinite(sum(each.effort)) for _, each in client.heard["command/applied"])
+
+
+@pytest.fixture
+def two_machines():
+    """The command prefixes of two network namespaces, joined to each other and to nothing else."""
+    names = [f"ros_rl_{os.getpid()}_{side}" for side in "ab"]
+    commands = [f"netns add {name}" for name in names]
+    commands.append(f"-n {names[0]} link add wire type veth peer name wire netns {names[1]}")
+    for host, name in enumerate(names, 1):
+        setup = (f"address add 192.0.2.{host}/24 dev wire", "link set lo up", "link set wire up")
+        commands += [f"-n {name} {each}" for each in (*setup, "route add 224.0.0.0/4 dev wire")]
+    commands.append(f"netns exec {names[0]} true")
+    made = []
+    try:
+        for command in commands:
+            try:
+                result = subprocess.run(["ip", *command.split()], capture_output=True, text=True)
+            except FileNotFoundError:
+                pytest.skip("iproute2 is not installed")
+            if result.returncode:
+                pytest.skip(f"cannot make a network namespace: {result.stderr.strip()}")
+            made += command.split()[2:] if command.startswith("netns add") else []
+        yield [("ip", "netns", "exec", name, sys.executable) for name in names]
+    finally:
+        for name in made:
+            subprocess.run(["ip", "netns", "delete", name], check=True)
+
+
+def test_the_trainer_can_be_on_another_machine(two_machines, graph, files):
+    board, computer = two_machines
+    options = [f"--{name}={path}" for name, path in files.items()]
+    up = ("up", "--sim", "--seed=3", "--controller=actor", "--train", "--duration=200")
+    graph.spawn(*board, "-m", "ros_rl.cli", *up, *options, "--network", "--remote-trainer")
+    parameters = [word for name, path in files.items() for word in ("-p", f"{name}:={path}")]
+    own = ("--network", "--parent", os.getpid(), "--ros-args", *parameters)
+    graph.spawn(*computer, "-m", "ros_rl.nodes", "trainer", *own)
+    network = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET"}
+    watcher = graph.spawn(*board, "-c", WAIT_FOR_A_NEW_POLICY, env=network)
+    graph.wait(lambda: watcher.poll() is not None, 200)
+    assert watcher.returncode == 0, graph.output(watcher)
