@@ -58,7 +58,7 @@ def load_trajectory(name_or_path: str | Path) -> Trajectory:
 
 def _check_columns(table: Table) -> None:
     found = table.columns.keys()
-    wanted = POSITIONS if found & set(POSITIONS) else ()
+    wanted: tuple[str, ...] = POSITIONS if found & set(POSITIONS) else ()
     if not wanted or found & {"pitch", "yaw"}:
         wanted += ANGLES
     if missing := [name for name in wanted if name not in found]:

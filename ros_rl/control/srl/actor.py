@@ -10,6 +10,7 @@ from ros_rl.control.srl.bodies import body_of
 from ros_rl.control.srl.follower import Follower
 from ros_rl.control.srl.network import Policy, forward
 from ros_rl.control.srl.task import FAILED
+from ros_rl.estimation.history import SAME_STAMP_S
 from ros_rl.estimation.sample import Sample
 from ros_rl.geometry.reference import Reference
 from ros_rl.geometry.rotation import IDENTITY, Quat, angle_between, from_euler, to_euler
@@ -22,7 +23,6 @@ from ros_rl.settings.rig import Rig
 
 NEAR = radians(2.0)
 """A course that starts further away than this begins with an approach."""
-SAME_STAMP_S = 1e-4
 PRACTICE_SLOTS = 8
 """An episode's number, modulo this, says which practice manoeuvre it was; 0 is the user's."""
 MAX_UNSENT_STEPS = 256
@@ -101,7 +101,7 @@ class Actor(Controller):
         if reference is self._reference:
             return False
         self._reference = reference
-        later = np.searchsorted(reference.times, sample.time + SAME_STAMP_S)
+        later = int(np.searchsorted(reference.times, sample.time + SAME_STAMP_S))
         start = reference.at(sample.time)
         if not reference.is_moving(sample.time + SAME_STAMP_S):
             later = len(reference.times)

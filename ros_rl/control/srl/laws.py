@@ -88,7 +88,7 @@ def wheel_law(plant: BodyPlant) -> Callable[..., None]:
     def steer_wheels(
         agents: Array,
         history: Array,
-        constants: tuple[float, ...],
+        constants: Any,
         limits: Vec3,
         gains: tuple[float, float],
         period: float,
@@ -175,7 +175,7 @@ def steer_servos(
 def steer_flyer(
     agents: Array,
     history: Array,
-    parameters: tuple[float, ...],
+    parameters: Any,
     gains: tuple[float, float, float, float, float],
     delay: float,
 ) -> None:
