@@ -1,7 +1,6 @@
 """Wall time and peak memory of the commands, on a usual input and on one ten times the size."""
 
 import argparse
-import os
 import subprocess
 import sys
 import tempfile
@@ -14,14 +13,20 @@ ROS_RL = (sys.executable, "-m", "ros_rl.cli")
 HERE = Path(__file__).parent
 
 
+# A child's peak memory starts at its parent's, so a small process stands between them.
+TIMER = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, capture_output=True)
+peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
+print(f"{time.perf_counter() - began:.2f} s, {peak:.0f} MB")
+"""
+
+
 def measure(*command: object) -> str:
-    began = time.perf_counter()
-    process = subprocess.Popen(
-        list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, command
-    return f"{time.perf_counter() - began:.2f} s, {usage.ru_maxrss / 1024:.0f} MB"
+    return subprocess.check_output(
+        [sys.executable, "-c", TIMER, *map(str, command)], text=True
+    ).strip()
 
 
 def imu_log(path: Path, rows: int) -> None:
