@@ -3,7 +3,9 @@
 import os
 import time
 from array import array
+from contextlib import suppress
 from math import isfinite
+from pathlib import Path
 
 import numpy as np
 from rclpy.qos import QoSProfile, ReliabilityPolicy
@@ -21,6 +23,7 @@ from ros_rl.settings.model import load_model
 # Best effort, so that a stalled trainer never holds up a publisher; deep, for when it is starved.
 PATIENT = QoSProfile(depth=500, reliability=ReliabilityPolicy.BEST_EFFORT)
 IDLE_S = 0.1
+NICEST = 19
 
 
 class TrainerNode(Shell):
@@ -77,5 +80,9 @@ class TrainerNode(Shell):
 def create() -> TrainerNode:
     require_torch()
     # On a small board it shares cores with the control loop, which must always win them.
-    os.nice(19)
+    os.nice(NICEST)
+    if os.getsid(0) == os.getpid():
+        # Linux may share the CPU equally between sessions first, whatever their processes' nice.
+        with suppress(OSError):
+            Path("/proc/self/autogroup").write_text(str(NICEST))
     return TrainerNode()

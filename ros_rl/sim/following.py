@@ -26,6 +26,7 @@ LEAD_IN_S, LEAD_IN_RATE = 1.5, radians(60.0)
 PASSING, ARRIVING = radians(10.0), radians(2.0)
 """A point of the path is passed within the first angle, and its end reached within the second."""
 SETTLED_S = 2.0
+STILL, STALLED_S = radians(1.0), 5.0
 TIME_LIMIT, SPARE_S = 4.0, 10.0
 """A run may take this many times the nominal time, and some seconds more."""
 
@@ -74,10 +75,16 @@ class Following:
 
 
 class _Referee:
-    def __init__(self, poses: Array, axes: tuple[int, ...], start: float, nominal_s: float) -> None:
+    def __init__(self, poses: Array, times: Array, axes: tuple[int, ...], start: float) -> None:
         self.gates = Gates(poses, 0.0, PASSING)
         self.arrived_at = inf
-        self._axes, self._start, self._due = axes, start, start + nominal_s
+        self._axes, self._start, self._due = axes, start, start + times[-1]
+        # A controller that runs late may yet be sitting out one of the path's own pauses.
+        marks = np.flatnonzero(np.diff(arc_lengths(poses, 0.0) // STILL))
+        self._patience_s = STALLED_S + np.diff([0.0, *times[marks], *times[marks[-1:] + 1]]).max(
+            initial=0.0
+        )
+        self._still_at, self._still_since = IDENTITY, start
 
     def is_over(self, time: float, attitude: Quat) -> bool:
         if time < self._start:
@@ -86,6 +93,10 @@ class _Referee:
         self.gates.visit(body)
         at_end = time >= self._due and self.gates.gap(body) <= ARRIVING
         self.arrived_at = min(self.arrived_at, time) if at_end else inf
+        if time < self._due or angle_between(self._still_at, attitude) > STILL:
+            self._still_at, self._still_since = attitude, time
+        if time - self._still_since > self._patience_s:
+            return True
         # One that has cut a corner, and will never pass every gate, is done once it stays there.
         return at_end and (self.gates.progress == 1.0 or time - self.arrived_at >= SETTLED_S)
 
@@ -108,7 +119,7 @@ def follow(
 
     limit_s = TIME_LIMIT * trajectory.duration_s + SPARE_S
     scenario = Scenario("trajectory", start + limit_s, cues=cues)
-    referee = _Referee(poses, rig.axes, start, trajectory.duration_s)
+    referee = _Referee(poses, trajectory.times, rig.axes, start)
     simulation = Simulation(rig, hardware or draw_hardware(rig, seed), scenario)
     scored = _from(run(simulation, controller, until=referee.is_over), start)
     flown = about_axes(Trajectory.of(scored.times, scored.attitudes).poses, rig.axes)

@@ -52,6 +52,12 @@ def test_a_rig_that_stays_at_the_end_of_a_closed_path_has_not_completed_it():
     assert result.dtw_deg > 30
 
 
+def test_a_rig_that_has_stalled_short_of_the_end_is_not_waited_for():
+    result = followed("gimbal", None, through((0, 0, 0), (0, 0, 60)))
+    assert result.duration_s == 14
+    assert result.run.times[-1] < 7
+
+
 @pytest.mark.parametrize("rig", ["gimbal", "pan_tilt"])
 def test_the_pid_follows_an_easy_path_on_time_from_wherever_it_starts(rig):
     result = followed(rig, "pid", through((10, 10, 20), (0, -10, 0), (10, 0, -20), step_s=1.5))

@@ -2,6 +2,7 @@
 
 from collections import deque
 from math import inf, radians
+from struct import Struct
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from ros_rl.control.controller import MAX_GAP_S, Controller
 from ros_rl.control.srl.bodies import body_of
 from ros_rl.control.srl.follower import Follower
 from ros_rl.control.srl.network import Policy, forward
-from ros_rl.control.srl.task import FAILED
+from ros_rl.control.srl.task import FAILED, field_index
 from ros_rl.estimation.history import SAME_STAMP_S
 from ros_rl.estimation.sample import Sample
 from ros_rl.geometry.reference import Reference
@@ -26,6 +27,11 @@ NEAR = radians(2.0)
 PRACTICE_SLOTS = 8
 """An episode's number, modulo this, says which practice manoeuvre it was; 0 is the user's."""
 MAX_UNSENT_STEPS = 256
+
+_SENSED = Struct("10d")
+"""An agent begins with its pose and its rate."""
+_APPLIED = Struct("6d")
+_AT, _END, _FAILED, _COMMAND = map(field_index, ("at", "end", "failed", "command"))
 
 
 class Actor(Controller):
@@ -76,8 +82,8 @@ class Actor(Controller):
             if self._frames_left <= 0:
                 self._take_step(sample.time)
         self._follower.steer()
-        command = self._command.tolist()
-        self._asked = tuple([command[column] for column in self.body.columns])
+        memory = self._memory
+        self._asked = tuple([memory[_COMMAND + column] for column in self.body.columns])
         self._asked_at = sample.time
         return self._asked
 
@@ -89,12 +95,11 @@ class Actor(Controller):
         self.body = body_of(self.rig, policy.model or self.model)
         self._follower = Follower(self.body, self.rig.srl.on_the_rig(policy.task), 1)
         self._agent = agent = self._follower.agents[0]
-        self._attitude, self._rate, self._command = (
-            agent["pose"][:4],
-            agent["rate"],
-            agent["command"],
-        )
-        self._newest = self._follower.history[0, -1, 1:]
+        self._attitude = agent["pose"][:4]
+        self._newest = self._follower.history[0, -1, 1:].data
+        # Through a memoryview, a field costs a tenth of what it does through NumPy.
+        self._memory = self._follower.agents.view(float).data
+        self._frames, self._horizon_s = self.body.frames_a_decision, self.body.horizon_s
 
     def _choose_course(self, sample: Sample, reference: Reference, applied: Applied) -> bool:
         """Whether a new course has been set."""
@@ -132,15 +137,16 @@ class Actor(Controller):
 
     def _take_step(self, time: float) -> None:
         agent, follower = self._agent, self._follower
-        failed = bool(agent["failed"])
+        memory = self._memory
+        failed = memory[_FAILED]
         if self._open_step:
             began, observation, action = self._open_step
             episode = self._episodes * PRACTICE_SLOTS + self._slot
             reward = FAILED if failed else agent["reward"]
             head = (began, episode, self.policy.version)
             self.steps.append(np.concatenate([head, observation[0], action[0], (reward,)]))
-        self._frames_left = self.body.frames_a_decision
-        if agent["at"] > agent["end"] + self.body.horizon_s:
+        self._frames_left = self._frames
+        if memory[_AT] > memory[_END] + self._horizon_s:
             self._interrupt()
             self._flying = False
             follower.begin(0, 0, agent["at"], 0.0)
@@ -166,13 +172,17 @@ class Actor(Controller):
         attitude = sample.attitude
         if len(self.body.columns) < 3:
             attitude = from_euler(*times(to_euler(attitude), self._driven))
-        self._attitude[:], self._rate[:] = attitude, sample.rate
+        _SENSED.pack_into(self._memory, 0, *attitude, *ZERO, *sample.rate)
 
     def _account_for(self, applied: Applied, interval: float) -> None:
         """Puts what was really applied in the law's history, in place of what it asked for."""
         answered = abs(applied.time - self._asked_at) < SAME_STAMP_S
         if answered or applied.mode is not Mode.AUTO:
-            self._newest[:] = self._in_columns(applied.values) + self._in_columns(applied.setpoints)
+            values, setpoints = (
+                self._in_columns(applied.values),
+                self._in_columns(applied.setpoints),
+            )
+            _APPLIED.pack_into(self._newest, 0, *values, *setpoints)
         if self._open_step and (
             applied.mode is not Mode.AUTO
             or interval > 1.5 * self.body.period_s
@@ -185,6 +195,8 @@ class Actor(Controller):
         return max([abs(value - asked) for value, asked in pairs]) <= self.body.tolerance
 
     def _in_columns(self, values: Floats) -> Floats:
+        if self.body.columns == (0, 1, 2):
+            return values
         spread = [0.0, 0.0, 0.0]
         for column, value in zip(self.body.columns, values, strict=True):
             spread[column] = value

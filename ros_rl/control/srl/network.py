@@ -1,6 +1,7 @@
-"""The actor's network, in NumPy, and the policy file that holds it."""
+"""The actor's network, compiled, and the policy file that holds it."""
 
 from dataclasses import dataclass, field
+from math import tanh
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from pydantic import ValidationError
 from ros_rl.control.srl.bodies import Body, RigBody
 from ros_rl.control.srl.follower import action_layout, feature_count
 from ros_rl.geometry.vector import Array
+from ros_rl.jit import kernel, scratch
 from ros_rl.settings.model import Model
 from ros_rl.settings.srl import TaskSettings
 from ros_rl.settings.weights import Weights
@@ -17,15 +19,46 @@ KIND = "actor"
 LAYERS = ("weight_0", "bias_0", "weight_1", "bias_1", "weight_2", "bias_2")
 MAX_HIDDEN = 512
 MAX_WEIGHT = 1e3
-_FLOOR = np.float32(0.0)
+
+
+def _layer(inputs: Any, weight: Array, bias: Array, out: Any, rectified: bool) -> None:
+    count, width = weight.shape
+    for j in range(width):
+        out[j] = bias[0, j]
+    for i in range(count):
+        value = inputs[i]
+        if value > 0.0 or not rectified:
+            for j in range(width):
+                out[j] += value * weight[i, j]
+
+
+def _forward(
+    observations: Array,
+    w0: Array,
+    b0: Array,
+    w1: Array,
+    b1: Array,
+    w2: Array,
+    b2: Array,
+    out: Array,
+) -> None:
+    first, second = scratch(MAX_HIDDEN), scratch(MAX_HIDDEN)
+    for row in range(len(observations)):
+        _layer(observations[row], w0, b0, first, False)
+        _layer(first, w1, b1, second, True)
+        _layer(second, w2, b2, out[row], True)
+        for k in range(out.shape[1]):
+            out[row, k] = tanh(out[row, k])
+
+
+_compiled = kernel(_forward)
 
 
 def forward(layers: tuple[Array, ...], observations: Array) -> Array:
-    """Two rectified layers, then tanh: every output is within ±1."""
-    w0, b0, w1, b1, w2, b2 = layers
-    hidden = np.maximum(observations.dot(w0) + b0, _FLOOR)
-    hidden = np.maximum(hidden.dot(w1) + b1, _FLOOR)
-    return np.tanh(hidden.dot(w2) + b2)
+    """Two rectified layers, then tanh: every output is within ±1. All arrays are float32."""
+    out = np.empty((len(observations), layers[5].size), np.float32)
+    _compiled(observations, *layers, out)
+    return out
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +104,7 @@ class Policy:
             array = weights.array(name, (1, outputs) if index % 2 else (inputs, outputs))
             if array.dtype != np.float32 or np.abs(array).max(initial=0.0) > MAX_WEIGHT:
                 raise weights.misfit(f"its '{name}' is not float32 within ±{MAX_WEIGHT:g}")
-            layers.append(array)
+            layers.append(array.copy())
         return cls(tuple(layers), task, model, version, weights.label.notes)
 
 

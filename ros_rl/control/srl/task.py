@@ -84,6 +84,11 @@ RULES = _record(
 )
 
 
+def field_index(name: str) -> int:
+    """Where a field begins, in an agent that is read as plain floats."""
+    return (AGENT.fields or {})[name][1] // 8
+
+
 def _point(agent: Any, times: Array, poses: Array, at: float) -> Pose:
     return pose_at(times, poses, clip(at, agent["begin"], agent["end"]))
 
