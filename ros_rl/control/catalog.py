@@ -28,8 +28,6 @@ class Choice(NamedTuple):
     seed: int = 0
     live: bool = False
     """Whether it runs against the wall clock, and so must keep to a time budget."""
-    live: bool = False
-    """Whether it runs in a node, against the clock, rather than in lock step."""
 
 
 CONTROLLERS = {

@@ -1,6 +1,7 @@
 """Splits what the IMU sees into the joints' motion, which the model gives, and the base's."""
 
 from math import radians
+from typing import Any
 
 import numpy as np
 
@@ -97,8 +98,8 @@ def _observe(
     errors: Array,
     rows: Array,
     axes: Axes,
-    last: tuple[float, ...],
-    sample: tuple[float, ...],
+    last: Any,
+    sample: Any,
     time: float,
 ) -> None:
     now, joints = len(seen) - 1, len(base)

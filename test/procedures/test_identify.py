@@ -4,6 +4,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from identified import identified, trial
+from rosbags.rosbag2 import Writer
+from rosbags.typesys import Stores, get_typestore
 
 from ros_rl.cli.main import main
 from ros_rl.errors import UserError
@@ -37,6 +39,47 @@ def test_the_command_writes_the_model_of_the_rig_that_its_seed_draws(identify, t
     frequencies = [servo.frequency_rad_s for servo in model.servos.values()]
     np.testing.assert_allclose(frequencies, draw_hardware(rig, 7).joints[:, 0], rtol=0.08)
     assert model.pid["roll"] != rig.pid
+
+
+def write_bag(path, data):
+    """The two topics, as `ros2 bag record` would store them."""
+    store = get_typestore(Stores.ROS2_JAZZY)
+
+    def make(kind, *fields):
+        return store.types[kind.replace("/", "/msg/")](*fields)
+
+    none, unknown, zero = np.zeros(0), np.zeros(9), make("geometry_msgs/Vector3", 0.0, 0.0, 0.0)
+    with Writer(path, version=8) as bag:
+        kinds = {
+            "/imu/data": "sensor_msgs/msg/Imu",
+            "/command/applied": "sensor_msgs/msg/JointState",
+        }
+        topics = [bag.add_connection(*pair, typestore=store) for pair in kinds.items()]
+        rows = zip(data.times, data.attitudes, data.rates, data.setpoints, strict=True)
+        for time, (w, x, y, z), rate, angles in rows:
+            now = round(time * 1e9) + 1_800_000_000 * 10**9
+            header = make(
+                "std_msgs/Header", make("builtin_interfaces/Time", *divmod(now, 10**9)), "auto"
+            )
+            turn, rate = (
+                make("geometry_msgs/Quaternion", x, y, z, w),
+                make("geometry_msgs/Vector3", *rate),
+            )
+            imu = make("sensor_msgs/Imu", header, turn, unknown, rate, unknown, zero, unknown)
+            joints = make(
+                "sensor_msgs/JointState", header, list(GIMBAL.joint_names), angles, none, none
+            )
+            for topic, message in zip(topics, (imu, joints), strict=True):
+                bag.write(topic, now, store.serialize_cdr(message, topic.msgtype))
+
+
+def test_a_bag_gives_a_model(identify, tmp_path, monkeypatch):
+    monkeypatch.setattr("ros_rl.procedures.pid_tuning.GENERATIONS", 1)
+    write_bag(tmp_path / "run", excite(Simulation.of(GIMBAL, 0), lambda _: None, 20.0))
+    identify("--bag", tmp_path / "run", "--out", tmp_path / "model.yaml")
+    model = load_model(GIMBAL, tmp_path / "model.yaml")
+    frequencies = [servo.frequency_rad_s for servo in model.servos.values()]
+    np.testing.assert_allclose(frequencies, draw_hardware(GIMBAL, 0).joints[:, 0], rtol=0.1)
 
 
 def test_bad_arguments_are_refused_before_anything_moves(identify, tmp_path):

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import count
 from math import radians
 
 import numpy as np
@@ -171,6 +172,17 @@ def test_the_pid_takes_over_smoothly_from_a_model_that_stops_predicting():
     assert "does not predict" in warnings[first]
     moves = np.abs(np.diff(result.commands, axis=0)).max(axis=1)
     assert moves[first + 10 : first + 40].mean() < 0.7 * moves[:first][-20:].mean()
+
+
+def test_the_pid_takes_over_while_most_samples_are_missed():
+    planner, rig = build_controller(GIMBAL, NOMINAL, Choice()), simulation("sway")
+    act, frames = planner.act, count()
+    planner.act = lambda *given: None if next(frames) % 3 else act(*given)
+    assert run(rig, planner, 4.0).scores()["final_deg"] < 5
+    assert "unevenly" in planner.report()["warning"]
+    planner.act = act
+    run(rig, planner, 8.0)
+    assert "warning" not in planner.report()
 
 
 def test_a_planner_that_overruns_hands_over_to_the_law_and_comes_back():
