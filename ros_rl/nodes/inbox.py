@@ -50,14 +50,16 @@ class Inbox:
         )
 
     def handle(self, timeout: float = WAKE_S) -> None:
-        """Waits for messages, then handles one from each topic that has any."""
+        """Waits for messages, then handles those that each topic's queue can hold."""
         self._wait_set.clear_entities()
         for subscription in self._subscriptions:
             self._wait_set.add_subscription(subscription.handle)
         self._wait_set.wait(int(timeout * 1e9))
         for index, subscription in enumerate(self._subscriptions):
-            if self._wait_set.is_ready("subscription", index) and (
-                taken := subscription.handle.take_message(subscription.msg_type, subscription.raw)
-            ):
+            ready = self._wait_set.is_ready("subscription", index)
+            for _ in range(subscription.qos_profile.depth if ready else 0):
+                taken = subscription.handle.take_message(subscription.msg_type, subscription.raw)
+                if not taken:
+                    break
                 self.info = taken[1]
                 subscription.callback(taken[0])

@@ -39,10 +39,16 @@ class RigOutbox:
         self._applied_message = JointState(name=list(rig.joint_names))
         self._joint_message = JointState(name=list(rig.joint_names))
         self._sent_applied: Applied | None = None
+        self._sent_amended: Applied | None = None
         self._sent_mode: Mode | None = None
         self._sent_reference: Reference | None = None
 
     def send_sample(self, sample: Sample) -> None:
+        # First, so that the controller never takes a missed pulse for motion of the base.
+        if (amended := self._supervisor.amended) and amended is not self._sent_amended:
+            self._sent_amended = amended
+            self._send_applied(amended)
+            self.send_changes()
         message = self._imu_message
         set_stamp(message.header.stamp, sample.time + self.clock_offset)
         set_quaternion(message.orientation, sample.attitude)

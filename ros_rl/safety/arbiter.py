@@ -91,6 +91,12 @@ class Arbiter:
         elif state in _LIVE and self._armed and self._outputs is _Outputs.RELEASED:
             self._outputs = _Outputs.LIVE
 
+    def on_missed_pulse(self, reported: Floats) -> Applied:
+        """The last frame's true record, when the servos got these and not their command."""
+        # The late command still stands, so it opens the next frame.
+        self._setpoints, self._answered = reported, False
+        return Applied(self._stamp, self.mode, reported, reported)
+
     def on_sample(self, now: float, stamp: float, rate: Vec3, reported: Floats) -> None:
         """Opens a frame. `reported` are the setpoints of the device's latest pulses."""
         self._sample_at, self._stamp, self._measured_rate = now, stamp, rate

@@ -33,6 +33,8 @@ class Supervisor:
         self.reference = Reference.hold(IDENTITY)
         self.sample: Sample | None = None
         self.applied: Applied | None = None
+        self.amended: Applied | None = None
+        """The latest record that replaced one whose command had missed its pulse."""
         self.readings: list[Reading] = []
         """Those of the latest poll."""
         self.open_loop = False
@@ -128,8 +130,20 @@ class Supervisor:
             self._followed_at = now
             self._follow_base_yaw(sample)
         reported = self._wiring.setpoints(self.link.pulses)
+        if self._missed_pulse():
+            self.amended = self.arbiter.on_missed_pulse(reported)
         self.arbiter.on_sample(now, sample.time, sample.rate, reported)
         self._unwatched = (sample, reported)
+
+    def _missed_pulse(self) -> bool:
+        """Known only if the device reports its pulses, and starts them within the frame."""
+        link, applied = self.rig.link, self.applied
+        if link.protocol != "native" or link.lead_ms >= 1000 * self.rig.period_s:
+            return False
+        # A wheel makes up for it in the next frame, so its record is near enough.
+        if self.rig.wheels or not applied or not self.mode is applied.mode is Mode.AUTO:
+            return False
+        return self._wiring.pulses(applied.setpoints) != list(self.link.pulses)
 
     def _watch_last_frame(self) -> None:
         """Runs a poll late, so that it is not between a sample and the command that answers it."""

@@ -78,11 +78,13 @@ def run(
     axes = supervisor.rig.axes
     sample = simulation.arm()
     end = mechanism.began + (duration_s or mechanism.scenario.duration_s)
-    rows, noted = [], None
+    rows, noted, amended = [], None, None
     while simulation.now < end:
         began = time.perf_counter()
         values = None
         if controller:
+            if supervisor.amended is not amended and (amended := supervisor.amended):
+                controller.note(amended)
             if supervisor.applied is not noted and (noted := supervisor.applied):
                 controller.note(noted)
             values = controller.act(sample, supervisor.reference)

@@ -264,3 +264,11 @@ def test_no_input_takes_a_setpoint_past_its_travel_or_slew(rig, inputs):
                 rounding = 1e-3 * travel.high
                 assert travel.low - rounding <= new <= travel.high + rounding
                 assert abs(new - old) <= travel.slew + rounding
+
+
+def test_a_missed_pulse_is_put_right_and_its_command_opens_the_next_frame():
+    bench = Bench().armed()
+    bench.run(0.02, (0.1, 0, 0))
+    assert bench.arbiter.on_missed_pulse(STILL) == (bench.now, Mode.AUTO, STILL, STILL)
+    bench.run(0.02)
+    assert (bench.applied.time, bench.applied.values[0]) == (bench.now, pytest.approx(0.1))

@@ -1,15 +1,17 @@
+from itertools import count
 from math import degrees, radians
 
 import numpy as np
 import pytest
 
+from ros_rl.api import evaluate
 from ros_rl.control.pid import Pid
 from ros_rl.geometry.reference import Reference
 from ros_rl.geometry.rotation import from_euler, to_euler
 from ros_rl.safety.mode import Mode
 from ros_rl.settings.model import Model
 from ros_rl.settings.rig import load_rig
-from ros_rl.sim.lockstep import Simulation
+from ros_rl.sim.lockstep import Simulation, VirtualPort
 from ros_rl.sim.scenarios import TABLE_STEP_S, Scenario
 
 
@@ -70,3 +72,13 @@ def test_without_a_target_yaw_follows_a_base_that_turns_past_the_joints_travel()
     loop.run(70)
     assert loop.true_deg()[2] == pytest.approx(160, abs=10)
     assert loop.true_deg()[:2] == pytest.approx((0, 0), abs=1)
+
+
+def test_commands_that_miss_their_pulse_are_reported_and_cost_the_planner_little(monkeypatch):
+    on_time, writes = evaluate("gimbal", "cem", "sway").scores()["rms_deg"], count()
+
+    def write(port, data):
+        port.device.write(port._now + (0.008 if next(writes) % 8 == 0 else 0.001), data)
+
+    monkeypatch.setattr(VirtualPort, "write", write)
+    assert evaluate("gimbal", "cem", "sway").scores()["rms_deg"] < 1.3 * on_time
