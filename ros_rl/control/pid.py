@@ -24,6 +24,7 @@ from ros_rl.settings.rig import Rig
 FEED_FORWARD, PREVIEW, TERMS = 3, 4, 7
 INTEGRAL, ASKED, EXTRA_RATE, INERTIA, TORQUE, CAPACITY, ROW = range(TERMS, TERMS + 7)
 STILL_RAD_S = 0.02
+TOLERATED_FRAMES = 1.25
 
 
 def servo_law(
@@ -51,7 +52,7 @@ def wheel_law(
 class Pid(Controller):
     def __init__(self, rig: Rig, model: Model) -> None:
         super().__init__(rig, model)
-        self._axes = rig.axes
+        self._axes, self._frames_apart = rig.axes, 1.0
         self._joints = np.zeros((len(rig.joints), ROW))
         self._joints[:, :TERMS] = [model.pid[joint.axis].terms() for joint in rig.joints]
         if model.body:
@@ -71,6 +72,8 @@ class Pid(Controller):
     def decide(
         self, sample: Sample, interval: float, reference: Reference, applied: Applied
     ) -> tuple[float, ...]:
+        # Samples in bursts add delay that the gains were not tuned for, so they give way.
+        self._frames_apart += 0.1 * (interval / self.rig.period_s - self._frames_apart)
         self._step(
             self._joints,
             reference.times,
@@ -82,6 +85,7 @@ class Pid(Controller):
             applied.mode is Mode.AUTO,
             sample.time,
             interval,
+            min(TOLERATED_FRAMES / self._frames_apart, 1.0),
         )
         return tuple(self._joints[:, ASKED].tolist())
 
@@ -99,6 +103,7 @@ def _step_kernel(servos: bool) -> Any:
         acting: bool,
         now: float,
         dt: float,
+        boldness: float,
     ) -> None:
         target = attitude_at(times, attitudes, now)
         to_body, free = relative(attitude, target), free_direction(axes, attitude)
@@ -122,7 +127,7 @@ def _step_kernel(servos: bool) -> Any:
                 integral = row[INTEGRAL] + setpoints[j] - row[ASKED]
                 fed = row[FEED_FORWARD] * seen[3] + row[EXTRA_RATE]
                 row[ASKED], row[INTEGRAL] = servo_law(
-                    terms, integral, setpoints[j], seen[0], seen[1], fed, dt
+                    terms, integral, setpoints[j], boldness * seen[0], boldness * seen[1], fed, dt
                 )
             else:
                 fed = row[FEED_FORWARD] * (seen[4] - seen[2]) / (2.0 * dt)

@@ -41,7 +41,7 @@ def has_stopped(trial):
     [
         ("corruption", 0.01, "corrupt frames"),
         ("burst_s", 0.016, "bursts"),
-        ("burst_s", 0.04, "bursts"),
+        ("burst_s", 0.05, "bursts"),
     ],
 )
 def test_corruption_and_bursts_are_ridden_through_and_named(rig, fault, size, warning):
