@@ -61,6 +61,14 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
         marks: dict[str, str] = {}
         try:
             for row in rows:
+                if len(row) == len(found) and "." in marks:  # Nearly every row of a long log.
+                    try:
+                        values.fromlist(list(map(float, pick(row))))
+                    except ValueError:
+                        pass
+                    else:
+                        lines.append(header_line + rows.line_num)
+                        continue
                 if not any(map(str.strip, row)) or row[0][:2] in ("#", "# ", "##"):
                     continue
                 if len(row) != len(found):
@@ -121,15 +129,6 @@ def _fit(row: list[str], header: list[str]) -> list[str]:
 
 def _numbers(cells: Sequence[str], names: Sequence[str], marks: dict[str, str]) -> list[float]:
     """`marks` keeps an example of each decimal mark seen: with both, one may group thousands."""
-    if "," not in marks:
-        try:
-            numbers = list(map(float, cells))
-        except ValueError:
-            pass
-        else:
-            if not marks and (dotted := next((cell for cell in cells if "." in cell), "")):
-                marks["."] = dotted
-            return numbers
     numbers = []
     for name, cell in zip(names, cells, strict=True):
         try:
