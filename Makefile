@@ -23,7 +23,7 @@ demo: $(RUN_ENV)
 venv: $(TEST_ENV)
 
 test: lint
-	$(PYTEST) $(ARGS)
+	$(PYTEST) -n 2 --dist loadfile $(ARGS)
 
 lint: $(TEST_ENV)
 	$(BIN)/ruff check .

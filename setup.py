@@ -36,7 +36,14 @@ setup(
         "ros": ["ros-rclpy[fastrtps]==7.1.6", *(f"ros-{name}==5.3.6" for name in MESSAGES)],
         "report": ["plotly>=6", "rosbags>=0.11.9,<0.12"],
         "train": ["gymnasium>=1", "torch>=2.4"],
-        "test": ["gymnasium>=1", "hypothesis", "mujoco", "pytest", "pytest-timeout"],
+        "test": [
+            "gymnasium>=1",
+            "hypothesis",
+            "mujoco",
+            "pytest",
+            "pytest-timeout",
+            "pytest-xdist",
+        ],
         "lint": ["import-linter", "mypy", "ruff", "types-pyserial", "types-PyYAML"],
     },
     entry_points={

@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-HELPERS = {"run_all", "long_bag"}
+HELPERS = {"run_all", "long_bag", "picture"}
 
 
 def main() -> None:

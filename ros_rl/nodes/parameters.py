@@ -48,7 +48,8 @@ def declare(
 
 def own(node: Node, name: str, default: Value, description: str) -> Value:
     """A read-only parameter that is no part of the rig file."""
-    value, kind = declare(node, name, default, description), type(default)
+    value = declare(node, name, default, description)
+    kind: Any = type(default)
     if kind is str or (kind is float and type(value) is int):
         value = kind(value)
     if type(value) is not kind or (kind in (int, float) and not value >= 0):

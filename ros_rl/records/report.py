@@ -22,7 +22,7 @@ def summary(run: Analysis) -> dict[str, str]:
     launch = run.log.settings.get("launch", {})
     counted = run.controlled(run.scored.times)
     errors = run.scored.error_sizes[counted]
-    limited = run.commands()[2].any(axis=1)
+    limited = np.asarray(run.commands()[2].any(axis=1))
     spans = run.mode_spans()
     loop = run.log.series("loop_ms_p50").get("loop_ms_p50")
     return {
