@@ -46,7 +46,7 @@ class Table:
 
 
 def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> Table:
-    """Reads the named columns (two or more), in any order and case. Others are ignored."""
+    """Reads the named columns, in any order and case. Others are ignored."""
     with reading(path, MAX_TABLE_BYTES) as file:
         header_line, delimiter, header = _find_header(path, file, required)
         found = [name for name, _ in header]
@@ -54,7 +54,8 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
         for name in names:
             if found.count(name) > 1:
                 raise UserError(f"{path}, line {header_line}: two columns are called {name}")
-        pick = itemgetter(*map(found.index, names))
+        first, *others = map(found.index, names)
+        pick = itemgetter(first, *others) if others else itemgetter(slice(first, first + 1))
         units = {name: header[found.index(name)][1] for name in names}
         values, lines = array("d"), array("q")
         rows = csv.reader(file, delimiter=delimiter, skipinitialspace=True)
