@@ -23,7 +23,7 @@ from ros_rl.settings.srl import LearnerSettings
 from ros_rl.sim.following import follow
 
 GOAL, CHUNK, MOST_STEPS, RANDOM_STEPS = -200.0, 250, 8000, 400
-# Tuned on seeds 0-4.
+# Tried on seeds 0-3.
 SETTINGS = LearnerSettings(learning_rate=3e-3, discount=0.97, target_rate=0.04, exploration=0.2)
 OBSERVATION_SCALE, REWARD_SCALE = np.float32([[1.0, 1.0, 0.25]]), 0.1
 

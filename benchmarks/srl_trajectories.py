@@ -27,20 +27,18 @@ TRAJECTORIES = {
     "wheels": ("zigzag", "roll_then_turn"),
     "gimbal": ("zigzag_fast", "roll_then_turn_fast"),
 }
-# A tighter clearance makes `fixed` slower. The first of each makes it about as slow as srl.
-CLEARANCE_DEG = {"wheels": (3.0, 1.5), "gimbal": (2.5, 1.5)}
+# A tighter clearance makes `fixed` slower. These make it as slow as srl, or slower.
+CLEARANCE_DEG = {"wheels": 3.0, "gimbal": 2.5}
 UNTRAINED = {"shipped actor": "actor", "cem": "cem", "pid": "pid"}
-METHODS = ("srl", "fixed", "fixed, tight", "closest", "plain", "slowed clock", *UNTRAINED)
+METHODS = ("srl", "fixed", "closest", "plain", "slowed clock", *UNTRAINED)
 # The law alone at a steady pace, which takes a little longer than srl.
 SLOWED_PACE = {"wheels": 0.6, "gimbal": 0.52}
 
 
 def changes(method, rig_name):
-    loose, tight = CLEARANCE_DEG[rig_name]
     return {
         "srl": {},
-        "fixed": {"task": {"progress": "fixed", "clearance_deg": loose}},
-        "fixed, tight": {"task": {"progress": "fixed", "clearance_deg": tight}},
+        "fixed": {"task": {"progress": "fixed", "clearance_deg": CLEARANCE_DEG[rig_name]}},
         "closest": {"task": {"progress": "closest"}},
         "plain": {"task": {"reward": "plain"}, "learner": {"update": "plain"}},
         "slowed clock": {},

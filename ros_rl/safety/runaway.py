@@ -12,6 +12,8 @@ from ros_rl.settings.rig import Rig
 SWING_S, SPIN_S = 2.0, 10.0
 # Following a target takes more motion than the target's own: there is overshoot.
 ALLOWANCE = 2.0
+# Motion that was asked for may be made this late, unless the rig has calmed down meanwhile.
+OWED_S, CALM = 30.0, 0.25
 
 NEAR, SLIPPED, LOST = radians(50.0), radians(20.0), radians(45.0)
 FLIGHT_S = 2.5
@@ -25,18 +27,25 @@ class Swinging:
         self._memory_s = SPIN_S if rig.wheels else SWING_S
         self._limit = radians(rig.safety.max_swing_deg_s) * self._memory_s
         self._turned = [0.0] * len(rig.joints)
-        self._asked = 0.0
+        self._asked = self._owed = self._made = 0.0
 
     def add(self, interval: float, swing: Sequence[float]) -> None:
         for joint, rate in enumerate(swing):
             self._turned[joint] += rate * interval
+            self._made += abs(rate) * interval
 
     def judge(self, elapsed: float, target_moved: float) -> int | None:
         """The joint that does so, if any."""
         fading = exp(-elapsed / self._memory_s)
-        self._asked = self._asked * fading + target_moved
+        # The actor flies a trajectory that is too fast at its own pace, and so ends it late.
+        made, self._made = self._made, 0.0
+        made_late = min(self._owed, max(made - target_moved, 0.0))
+        self._owed = max(self._owed + target_moved - made, 0.0) * exp(-elapsed / OWED_S)
+        self._asked = self._asked * fading + target_moved + made_late / ALLOWANCE
         self._turned = [turned * fading for turned in self._turned]
         sizes = [abs(turned) for turned in self._turned]
+        if made < CALM * self._limit * elapsed / self._memory_s:
+            self._owed *= fading
         if self._limit and max(sizes) > self._limit + ALLOWANCE * self._asked:
             return sizes.index(max(sizes))
         return None

@@ -1,5 +1,6 @@
 """The actor's network, compiled, and the policy file that holds it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from math import tanh
 from typing import Any
@@ -51,7 +52,7 @@ def _forward(
             out[row, k] = tanh(out[row, k])
 
 
-_compiled = kernel(_forward)
+_compiled: Callable[..., None] = kernel(_forward)
 
 
 def forward(layers: tuple[Array, ...], observations: Array) -> Array:

@@ -86,7 +86,8 @@ RULES = _record(
 
 def field_index(name: str) -> int:
     """Where a field begins, in an agent that is read as plain floats."""
-    return (AGENT.fields or {})[name][1] // 8
+    assert AGENT.fields
+    return AGENT.fields[name][1] // 8
 
 
 def _point(agent: Any, times: Array, poses: Array, at: float) -> Pose:

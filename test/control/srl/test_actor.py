@@ -73,6 +73,13 @@ def test_a_trajectory_beyond_the_travel_is_flown_as_far_as_it_can_be():
     assert not result.stopped
 
 
+def test_ending_a_long_trajectory_seconds_late_is_not_taken_for_a_runaway():
+    angles = np.radians([[0, 0, 40 * (-1) ** leg] for leg in range(60)])
+    result = follow(*shipped("gimbal"), Trajectory.from_angles(0.12 * np.arange(60), angles), 3)
+    assert (result.progress, result.stopped) == (1, "")
+    assert result.duration_s > 12
+
+
 def test_two_servos_follow_what_they_can_and_a_pendulum_is_refused():
     body = nominal_body("leveller")
     actor = Actor(body.rig, body.model, steady_policy(body))
