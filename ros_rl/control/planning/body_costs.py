@@ -113,5 +113,5 @@ def body_task(plant: BodyPlant, gravity: bool) -> Task:
 
     constants = PARAMETERS + len(plant.PARAMETERS)
     if gravity:
-        return Task(step, gravity_cost, STATES, 3, POTENTIAL + 1, constants, 5, gravity_law)
-    return Task(step, cost, STATES, 3, LEAN, constants, 5, law)
+        return Task(step, gravity_cost, STATES, 3, POTENTIAL + 1, constants, 5, gravity_law, True)
+    return Task(step, cost, STATES, 3, LEAN, constants, 5, law, True)

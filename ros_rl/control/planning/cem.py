@@ -34,7 +34,7 @@ class Cem(Optimiser):
 
 
 class PlainCem(Cem):
-    """As in the textbook: white noise about the action in force, and the elites' mean is taken."""
+    """As in the textbook: white noise about doing nothing, and the elites' mean is taken."""
 
     keeps_best = False
 
@@ -43,9 +43,10 @@ class PlainCem(Cem):
         # With no warm start to carry it along, it must reach further in one plan.
         plain["spread"] = max(settings.spread, PLAIN_SPREAD)
         super().__init__(task, problem, settings.model_copy(update=plain), seed)
+        self._coasts = task.coasts
 
     def improve(self, iterations: int) -> None:
-        self.reset()
+        self.best[:] = 0.0 if self._coasts else self.problem.previous[:, None]
         super().improve(iterations)
 
 

@@ -14,6 +14,11 @@ NEAR = radians(0.15)
 WIDENING_PER_S, WIDEST = radians(0.4), 0.45
 
 
+def start_calm(rows: Array, angles: Array) -> None:
+    """So that a planner that restarts on its target does not kick servos that are at rest."""
+    rows[:, ANCHOR], rows[:, CALM_FOR], rows[:, WIDENING] = angles, CALM_AFTER_S, 2.0 * NEAR
+
+
 def is_calm(row: Array, wanted: float, dt: float) -> bool:
     row[CALM_FOR] += dt
     if abs(wanted - row[ANCHOR]) > CALM:

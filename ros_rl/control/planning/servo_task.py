@@ -3,7 +3,7 @@
 import numpy as np
 
 from ros_rl import jit
-from ros_rl.control.planning.rest import COLUMNS, is_calm, is_near_enough
+from ros_rl.control.planning.rest import COLUMNS, is_calm, is_near_enough, start_calm
 from ros_rl.control.planning.task import Problem, Task
 from ros_rl.estimation.base_predictor import AHEAD, BasePredictor
 from ros_rl.estimation.history import SAME_STAMP_S, SETPOINTS, row_at
@@ -108,7 +108,8 @@ class ServoPlanning:
     def restart(self, sample: Sample, setpoints: Floats) -> None:
         self.observer.restart(sample, setpoints)
         self.predictor.restart()
-        self._last, self._aimed_at, self._rest[:] = None, sample.time, 0.0
+        self._last, self._aimed_at = None, sample.time
+        start_calm(self._rest, self.observer.states[: len(self._rest), -1, ANGLE])
 
     def observe(self, sample: Sample, rows: Array) -> None:
         last, self._last = self._last or sample, sample

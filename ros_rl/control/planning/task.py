@@ -24,6 +24,8 @@ class Task:
     weights: int
     law: Callable[..., Any] | None = None
     """`law(state, previous action, goal, constants)`: a feedback law's action, to seed from."""
+    coasts: bool = False
+    """Whether doing nothing is a zero action, as for a torque, rather than the action in force."""
 
 
 class Problem(NamedTuple):

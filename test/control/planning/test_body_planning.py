@@ -53,3 +53,9 @@ def test_wheels_track_better_than_the_pid_and_settle_with_more_delay():
         result = trial(WHEELS, model, name, "hold", 200, delayed, 8.0)
         assert unrest(result, 4.0)[1] < 0.2
         assert result.scores()["final_deg"] < 1
+
+
+def test_even_plain_cem_in_open_loop_keeps_a_body_in_hand():
+    rig = WHEELS.changed(planner={"open_loop": True})
+    result = trial(rig, Model.nominal(rig), "cem_plain", "hold", 200, duration_s=10)
+    assert result.scores()["final_deg"] < 0.4 * result.errors_deg[0]
