@@ -63,7 +63,7 @@ def test_killing_the_controller_is_a_failsafe_and_a_restart_resumes_without_a_ju
     client.listen("command", JointState)
     client.wait_mode("auto")
     target = client.set_target(-12, 10, 15)
-    client.wait_held(target)
+    client.wait_held(target, within=1.2, seconds=2.0, timeout=40)
     planner.kill()
     client.wait_mode("failsafe", 2)
     graph.spin(0.2)
