@@ -42,6 +42,8 @@ STILL = radians(0.6)
 RESTING = radians(0.3)
 QUIET_S, MATCHED_S = 0.15, 0.8
 CROSS_TALK = 0.03
+# A weak servo takes this much longer to cross a wide backlash.
+SLACK_S = 0.05
 
 
 class Fault(Enum):
@@ -58,6 +60,7 @@ class Imprint(ABC):
         """A time, then the three parts of JointRates, for each frame."""
         self._width = 0
         self._busy_until = -inf
+        self._crossed = False
 
     @abstractmethod
     def _is_busy(self, expected: Sequence[float]) -> bool:
@@ -78,10 +81,14 @@ class Imprint(ABC):
     def judge(self) -> tuple[int, Fault] | None:
         if not self._rows or self._rows[-self._width] > self._busy_until:
             return None
-        for fault, joints in self._faults(*self._resampled()).items():
-            if joints.any():
-                return int(joints.argmax()), fault
-        return None
+        faults = self._faults(*self._resampled()).items()
+        found = next(
+            ((int(joints.argmax()), fault) for fault, joints in faults if joints.any()), None
+        )
+        # Joints that step together can look crossed for a moment. Crossed ones go on doing so.
+        crossed = found is not None and found[1] is Fault.CROSSED
+        was_crossed, self._crossed = self._crossed, crossed
+        return None if crossed and not was_crossed else found
 
     def _resampled(self) -> Array:
         """The rows at even steps, so that a lost sample does not look like a jolt."""
@@ -238,7 +245,7 @@ class Stillness:
 
     def __init__(self, move: float) -> None:
         self._move = move
-        self._quiet_s = 0.0
+        self._quiet_s = self._overdue_s = 0.0
         self._from_rest = False
         self._expected = self._seen = 0.0
 
@@ -246,6 +253,7 @@ class Stillness:
         """`others`, the other joints' speed, is given only in teleop, which ignores the base."""
         if abs(seen) > STILL + CROSS_TALK * (others or 0.0):
             self._quiet_s, self._from_rest, self._expected, self._seen = 0.0, False, 0.0, 0.0
+            self._overdue_s = 0.0
             return False
         self._quiet_s += interval
         if abs(expected) < RESTING:
@@ -254,4 +262,6 @@ class Stillness:
         self._seen += seen * interval
         # A base can happen to match a steady move, but not for long.
         telling = self._from_rest or (others is not None and self._quiet_s >= MATCHED_S)
-        return telling and abs(self._expected) > max(self._move, 4 * abs(self._seen))
+        overdue = telling and abs(self._expected) > max(self._move, 4 * abs(self._seen))
+        self._overdue_s = self._overdue_s + interval if overdue else 0.0
+        return self._overdue_s > SLACK_S
