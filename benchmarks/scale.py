@@ -9,6 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
+from ros_rl.control.catalog import Choice, build_controller
+from ros_rl.settings.model import Model
+from ros_rl.settings.rig import load_rig
+from ros_rl.sim.evaluation import run
+from ros_rl.sim.lockstep import Simulation
+from ros_rl.sim.scenarios import make_scenario
+
 ROS_RL = (sys.executable, "-m", "ros_rl.cli")
 HERE = Path(__file__).parent
 
@@ -86,13 +93,17 @@ def report(folder: Path, minutes: int) -> str:
 
 
 def eval_speed() -> float:
-    """Scored seconds for each second of wall time."""
-    from ros_rl.api import evaluate
+    """Simulated seconds, the unscored start included, for each second of wall time."""
+    rig = load_rig("gimbal")
 
-    evaluate()
+    def simulate(seed: int) -> float:
+        simulation = Simulation.of(rig, seed, make_scenario("sway", rig, seed))
+        run(simulation, build_controller(rig, Model.nominal(rig), Choice("cem")))
+        return simulation.now
+
+    simulate(0)
     began = time.perf_counter()
-    simulated = sum(evaluate(seed=seed).times[-1] for seed in range(5))
-    return simulated / (time.perf_counter() - began)
+    return sum(map(simulate, range(5))) / (time.perf_counter() - began)
 
 
 def main() -> None:

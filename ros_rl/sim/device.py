@@ -50,8 +50,8 @@ class VirtualDevice:
 
     def read(self, now: float) -> bytes:
         """Runs up to `now`, and returns the bytes that have reached the host."""
-        while self._next_event() <= now:
-            self._run_next_event()
+        while (time := self._next_event()) <= now:
+            self._run_event(time)
         chunks = []
         while self._outbound and self._outbound[0][0] <= now:
             chunks.append(self._outbound.popleft()[1])
@@ -66,8 +66,8 @@ class VirtualDevice:
     def run_until_urgent(self, deadline: float) -> float:
         """When a TICK sample or a reply reaches a host that sends nothing meanwhile."""
         due = next((time for time, _, urgent in self._outbound if urgent), inf)
-        while due == inf and self._next_event() <= deadline:
-            self._run_next_event()
+        while due == inf and (time := self._next_event()) <= deadline:
+            self._run_event(time)
             if self._outbound and self._outbound[-1][2]:
                 due = self._outbound[-1][0]
         return min(due, deadline)
@@ -84,8 +84,7 @@ class VirtualDevice:
         timer = self._booted + min(self._sample_us, self._pulse_us) * self._seconds_per_us
         return min(timer, self._inbound[0][0]) if self._inbound else timer
 
-    def _run_next_event(self) -> None:
-        time = self._next_event()
+    def _run_event(self, time: float) -> None:
         if self._inbound and self._inbound[0][0] == time:
             for frame in self._decoder.feed(self._inbound.popleft()[1]):
                 self._on_frame(time, frame)

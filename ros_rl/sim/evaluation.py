@@ -7,9 +7,11 @@ from math import degrees
 
 import numpy as np
 
+from ros_rl import jit
 from ros_rl.control.catalog import NO_CONTROLLER, Choice, build_controller
 from ros_rl.control.controller import Controller
-from ros_rl.geometry.rotation import Quat
+from ros_rl.geometry.reference import Reference, attitude_at
+from ros_rl.geometry.rotation import Quat, quat
 from ros_rl.geometry.vector import Array, norm
 from ros_rl.plants.chain import Axes, reachable_error
 from ros_rl.safety.mode import Mode
@@ -75,10 +77,11 @@ def run(
 ) -> Run:
     """Arms, then runs for `duration_s`, or as long as the scenario, or `until(time, truth)`."""
     supervisor, mechanism = simulation.supervisor, simulation.mechanism
-    axes = supervisor.rig.axes
     sample = simulation.arm()
     end = mechanism.began + (duration_s or mechanism.scenario.duration_s)
-    rows, noted, amended = [], None, None
+    rows: list[tuple[float, ...]] = []
+    references: list[tuple[int, Reference]] = []
+    noted = amended = None
     while simulation.now < end:
         began = time.perf_counter()
         values = None
@@ -95,26 +98,34 @@ def run(
         if controller and supervisor.applied is not noted:
             controller.note(noted := supervisor.applied)
         now, attitude = simulation.truth()
-        target = supervisor.reference.at(now)
-        error = error_deg(axes, attitude, target)
-        rows.append(
-            (now - mechanism.began, *attitude, *target, error, elapsed, *supervisor.applied.values)
-        )
+        if not references or references[-1][1] is not supervisor.reference:
+            references.append((len(rows), supervisor.reference))
+        rows.append((now, *attitude, elapsed, *supervisor.applied.values))
         if until and until(now - mechanism.began, attitude):
             break
         sample = simulation.next_sample()
-    table = np.array(rows)
-    stopped = supervisor.arbiter.reason if supervisor.mode is Mode.ESTOP else ""
+    table, scored = np.array(rows), np.empty((len(rows), 5))
+    ends = [first for first, _ in references[1:]] + [len(rows)]
+    score = jit.kernel(_score)
+    for (first, reference), last in zip(references, ends, strict=True):
+        poses = (reference.times, reference.attitudes)
+        score(table[first:last], *poses, supervisor.rig.axes, scored[first:last])
     return Run(
         supervisor.rig,
-        table[:, 0],
-        table[:, 1:5],
-        table[:, 5:9],
-        table[:, 9],
-        table[:, 11:],
-        table[:, 10],
-        stopped,
+        times=table[:, 0] - mechanism.began,
+        attitudes=table[:, 1:5],
+        targets=scored[:, :4],
+        errors_deg=scored[:, 4],
+        commands=table[:, 6:],
+        step_s=table[:, 5],
+        stopped=supervisor.arbiter.reason if supervisor.mode is Mode.ESTOP else "",
     )
+
+
+def _score(rows: Array, times: Array, attitudes: Array, axes: Axes, out: Array) -> None:
+    for i in range(len(rows)):
+        target = attitude_at(times, attitudes, rows[i, 0])
+        jit.store(out, 5 * i, target + (error_deg(axes, quat(rows[i, 1:]), target),), 1)
 
 
 def controller_or_none(rig: Rig, model: Model, choice: Choice) -> Controller | None:
