@@ -8,6 +8,7 @@ from nav_msgs.msg import Path
 from std_msgs.msg import Float64MultiArray
 
 from ros_rl.geometry.reference import Reference
+from ros_rl.link.protocol import OutputState
 from ros_rl.nodes import messages
 from ros_rl.nodes.inbox import Inbox
 from ros_rl.nodes.messages import LATCHED, RELIABLE
@@ -57,7 +58,8 @@ class SimRigNode(Shell):
         self._truth_due = max(self._truth_due + self._rig.period_s, mechanism.time)
         stamp = time.time() - (time.monotonic() - self._server.origin - mechanism.time)
         self._truth.publish(messages.attitude_message(stamp, mechanism.attitude))
-        if self._reference and mechanism.time >= mechanism.began:
+        armed = self._server.device.outputs.state not in (OutputState.OFF, OutputState.PARKING)
+        if self._reference and armed and mechanism.time >= mechanism.began:
             self._error = error_deg(self._rig.axes, mechanism.attitude, self._reference.at(stamp))
             self._squares += self._error**2
             self._scored += 1
