@@ -18,15 +18,18 @@ def main(out: str, *bags: str) -> None:
     for bag in bags:
         run = Analysis(read_run(Path(bag)))
         name, armed = summary(run)["controller"], run.mode_spans()[1][0]
-        label = (
-            f"{'no control' if name == 'none' else name}: {summary(run)['RMS error']} RMS in all"
-        )
+        label = f"{'no control' if name == 'none' else name}: {summary(run)['RMS error']} RMS"
         axes.plot(
             run.scored.times - armed, run.scored.angles[:, 1], color=COLOURS[name], label=label
         )
     axes.set(xlim=(0, 20), xlabel="seconds", ylabel="true pitch, degrees")
     axes.spines[["top", "right"]].set_visible(False)
-    figure.legend(loc="outside upper center", ncols=len(bags), frameon=False)
+    figure.legend(
+        loc="outside upper center",
+        ncols=len(bags),
+        frameon=False,
+        title="Error over all three axes",
+    )
     figure.savefig(out)
 
 
