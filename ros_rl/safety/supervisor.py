@@ -44,6 +44,8 @@ class Supervisor:
         self._unwatched: tuple[Sample, Floats] | None = None
         self._wiring = Wiring(rig)
         self._session = link.session
+        self._pulses: list[int] = []
+        self._missed_share = 0.0
         self._has_target = False
         self._moved_at = self._followed_at = -inf
 
@@ -143,7 +145,16 @@ class Supervisor:
         # A wheel makes up for it in the next frame, so its record is near enough.
         if self.rig.wheels or not applied or not self.mode is applied.mode is Mode.AUTO:
             return False
-        return self._wiring.pulses(applied.setpoints) != list(self.link.pulses)
+        asked, before, self._pulses = (
+            self._wiring.pulses(applied.setpoints),
+            self._pulses,
+            list(self.link.pulses),
+        )
+        missed = asked != self._pulses
+        if asked != before:
+            self._missed_share += 0.1 * (missed - self._missed_share)
+        # Missing as a rule is a longer delay, which a controller does better to learn.
+        return missed and self._missed_share < 0.5
 
     def _watch_last_frame(self) -> None:
         """Runs a poll late, so that it is not between a sample and the command that answers it."""

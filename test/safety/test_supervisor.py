@@ -3,6 +3,7 @@ from math import degrees, radians
 
 import numpy as np
 import pytest
+from identified import delayed, trial
 
 from ros_rl.api import evaluate
 from ros_rl.control.pid import Pid
@@ -82,3 +83,12 @@ def test_commands_that_miss_their_pulse_are_reported_and_cost_the_planner_little
 
     monkeypatch.setattr(VirtualPort, "write", write)
     assert evaluate("gimbal", "cem", "sway").scores()["rms_deg"] < 1.3 * on_time
+
+
+def test_a_link_that_always_misses_the_pulse_is_learned_as_a_delay():
+    rig, errors = load_rig("gimbal"), {}
+    for controller in ("cem", "pid"):
+        errors[controller] = trial(
+            rig, Model.nominal(rig), controller, "sway", 0, delayed
+        ).scores()["rms_deg"]
+    assert errors["cem"] < 0.5 * errors["pid"]
