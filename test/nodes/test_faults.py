@@ -82,6 +82,7 @@ def test_killing_the_policy_or_the_rig_stops_the_board_and_a_new_rig_starts_disa
     client.wait_mode("auto")
     target = client.set_target(0, 10, 0)
     graph.wait(lambda: degrees_apart(truth(plug), target) < 2)
+    graph.spin(3.0)  # Killed while it overshoots, the servo would be held off its target.
     policy.kill()
     assert seconds_until(graph, lambda: outputs.state == OutputState.HOLDING) < 0.25 + SLACK_S
     graph.wait(lambda: "failsafe: no valid command" in client.headline())
