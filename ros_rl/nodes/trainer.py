@@ -3,9 +3,7 @@
 import os
 import time
 from array import array
-from contextlib import suppress
 from math import isfinite
-from pathlib import Path
 
 import numpy as np
 from rclpy.qos import QoSProfile, ReliabilityPolicy
@@ -40,11 +38,11 @@ class TrainerNode(Shell):
         self.get_logger().info(f"policies that prove themselves on the rig are saved to {path}")
         self._sent: bytes | None = None
         self._weights = self.create_publisher(UInt8MultiArray, "policy/weights", messages.LATCHED)
-        inbox = Inbox(self)
+        self._inbox = inbox = Inbox(self)
         inbox.subscribe(Float64MultiArray, "policy/step", self._on_step, PATIENT)
         inbox.subscribe(JointState, "command/applied", self._on_applied, PATIENT)
         inbox.subscribe(Imu, "imu/data", self._on_sample, PATIENT)
-        self.loops += [self._work, inbox.handle]
+        self.loops += [self._work, self._talk]
 
     def status(self) -> Status:
         report = self._coach.report()
@@ -57,12 +55,17 @@ class TrainerNode(Shell):
             self._coach.save()
 
     def _work(self) -> None:
-        busy = self._coach.work()
+        # Control must win the cores, but only this thread may give way (on Linux, nice is a
+        # thread's own). DDS shares locks between processes: a starved holder would stall the rig.
+        os.setpriority(os.PRIO_PROCESS, 0, NICEST)
+        if not self._coach.work():
+            time.sleep(IDLE_S)
+
+    def _talk(self) -> None:
+        self._inbox.handle()
         if (published := self._coach.published) is not self._sent and published:
             self._sent = published
             self._weights.publish(UInt8MultiArray(data=array("B", published)))
-        if not busy:
-            time.sleep(IDLE_S)
 
     def _on_step(self, message: Float64MultiArray) -> None:
         self._coach.steps.append(np.asarray(message.data))
@@ -79,10 +82,4 @@ class TrainerNode(Shell):
 
 def create() -> TrainerNode:
     require_torch()
-    # On a small board it shares cores with the control loop, which must always win them.
-    os.nice(NICEST)
-    if os.getsid(0) == os.getpid():
-        # Linux may share the CPU equally between sessions first, whatever their processes' nice.
-        with suppress(OSError):
-            Path("/proc/self/autogroup").write_text(str(NICEST))
     return TrainerNode()

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from array import array
 from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 from actors import encoded, nominal_body, steady_policy, with_nan
@@ -48,6 +49,10 @@ def test_experience_becomes_a_policy_and_neither_a_kill_nor_bad_weights_disturb_
     graph.wait(lambda: client.values("trainer").get("accepted") == "1")
     assert int(client.values("trainer")["transitions"]) > 50
     updates = client.values("trainer")["train_updates"]
+    threads = [int(task.name) for task in Path(f"/proc/{trainer.pid}/task").iterdir()]
+    assert [each for each in threads if os.getpriority(os.PRIO_PROCESS, each) == 19] == [
+        trainer.pid
+    ]
 
     trainer.kill()
     graph.start("trainer", **files)
