@@ -28,6 +28,7 @@ class Choice(NamedTuple):
     seed: int = 0
     live: bool = False
     """Whether it runs against the wall clock, and so must keep to a time budget."""
+    simulated: bool = False
 
 
 CONTROLLERS = {

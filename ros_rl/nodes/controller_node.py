@@ -33,7 +33,8 @@ class ControllerNode(Shell):
         if entry(controller).node != name:
             raise UserError(f"'{controller}' runs in the {entry(controller).node} node")
         policy, seed = graph_option(self, "policy"), graph_option(self, "seed")
-        self.choice = Choice(controller, policy, self.declare_train(), seed, live=True)
+        train, simulated = self.declare_train(), graph_option(self, "sim")
+        self.choice = Choice(controller, policy, train, seed, live=True, simulated=simulated)
         model = load_model(self.rig, graph_option(self, "model"))
         # It subscribes only after this, so it is compiled and warm when it first answers.
         self.controller = build_controller(self.rig, model, self.choice)

@@ -67,7 +67,7 @@ def node_spec(options: GraphOptions, executable: str, *shared: str, **own: objec
 
 
 def trainer_spec(options: GraphOptions) -> NodeSpec:
-    return node_spec(options, "trainer", "rig", "model", "policy", "seed")
+    return node_spec(options, "trainer", "rig", "model", "policy", "seed", "sim")
 
 
 def describe(options: GraphOptions) -> list[NodeSpec]:
@@ -84,7 +84,7 @@ def describe(options: GraphOptions) -> list[NodeSpec]:
         raise UserError(f"'{controller}' has no policy to load or train; use gaussian or actor")
     if options.remote_trainer and not (controller == "actor" and options.train and options.network):
         raise UserError("a remote trainer needs the actor controller, training and the network")
-    nodes, port, simulated = [], options.port, {}
+    nodes, port = [], options.port
     if options.sim:
         from ros_rl.sim.hardware import draw_hardware
         from ros_rl.sim.scenarios import make_scenario
@@ -92,7 +92,6 @@ def describe(options: GraphOptions) -> list[NodeSpec]:
         draw_hardware(rig, options.seed)
         make_scenario(options.scenario, rig, options.seed)
         port = str(Path(tempfile.gettempdir()) / f"ros_rl_{token_hex(8)}.pty")
-        simulated = {"sim": True}
         nodes.append(node_spec(options, "sim_rig", "rig", "scenario", "seed", port=port))
     elif options.scenario != GraphOptions().scenario:
         raise UserError("a scenario needs the simulated rig")
@@ -104,15 +103,15 @@ def describe(options: GraphOptions) -> list[NodeSpec]:
             "rig",
             "rig",
             "duration",
+            "sim",
             port=port,
-            **simulated,
             arm=bool(rig.joints) and (options.arm or options.sim),
             wait_for_controller=controller != NO_CONTROLLER,
         )
     )
     if controller != NO_CONTROLLER:
         load_model(rig, options.model)
-        shared = ("rig", "model", "policy", "train", "seed")
+        shared = ("rig", "model", "policy", "train", "seed", "sim")
         nodes.append(node_spec(options, entry(controller).node, *shared, controller=controller))
     if controller == "actor" and options.train and not options.remote_trainer:
         nodes.append(trainer_spec(options))

@@ -33,8 +33,9 @@ class TrainerNode(Shell):
         self.hardware_id = rig.name
         model = load_model(rig, graph_option(self, "model"))
         named, seed = graph_option(self, "policy"), graph_option(self, "seed")
-        path = saving_path(rig, named)
-        self._coach = Coach(rig, model, starting_policy(rig, model, named), path, seed)
+        simulated = graph_option(self, "sim")
+        path = saving_path(rig, named, simulated)
+        self._coach = Coach(rig, model, starting_policy(rig, model, named, simulated), path, seed)
         self.get_logger().info(f"policies that prove themselves on the rig are saved to {path}")
         self._sent: bytes | None = None
         self._weights = self.create_publisher(UInt8MultiArray, "policy/weights", messages.LATCHED)

@@ -161,11 +161,11 @@ def is_shipped(path: Path) -> bool:
     return path.resolve().is_relative_to(PRESETS.resolve())
 
 
-def home_path(stem: str) -> Path:
-    """Where live learning is kept when the user names no file."""
+def home_path(stem: str, simulated: bool) -> Path:
+    """Where live learning is kept when the user names no file. A real rig's is its own."""
     home = Path(os.environ.get("ROS_HOME") or "~/.ros").expanduser()
     name = re.sub(r"[^\w-]", "_", stem)[:60]
-    return home / "ros_rl" / f"{name}.safetensors"
+    return home / "ros_rl" / ("sim" if simulated else "") / f"{name}.safetensors"
 
 
 def load_policy(kind: str, rig: Subject, path: str | Path | None) -> Weights:

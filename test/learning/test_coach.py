@@ -86,7 +86,7 @@ def test_a_policy_that_does_well_on_the_rig_is_saved_and_resumed_from(resumed):
     coach, path = resumed
     rehearse(coach, lambda _: coach.proven.version == 1)
     assert coach.rollbacks == 0
-    again = coach_at(path, starting_policy(RIG, MODEL, str(path)))
+    again = coach_at(path, starting_policy(RIG, MODEL, str(path), False))
     assert again.present.version == 1
     assert again.resumed_at == coach.training.learner.updates
 

@@ -100,4 +100,4 @@ def test_a_missing_policy_says_what_to_do(tmp_path):
 
 def test_a_name_cannot_lead_out_of_the_home_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("ROS_HOME", str(tmp_path))
-    assert home_path("../my rig/2") == tmp_path / "ros_rl" / "___my_rig_2.safetensors"
+    assert home_path("../my rig/2", False) == tmp_path / "ros_rl" / "___my_rig_2.safetensors"

@@ -128,12 +128,12 @@ class GaussianPolicy(Controller):
 
 def build(rig: Rig, model: Model, choice: Choice) -> Controller:
     named = Path(choice.policy).expanduser() if choice.policy else None
-    start = _starting_point(rig, named) if choice.train else named
+    start = _starting_point(rig, named, choice.simulated) if choice.train else named
     weights = load_policy(KIND, rig, start) if start or not choice.train else None
     policy = GaussianPolicy(rig, model, weights, choice.seed, guarded=choice.live or choice.train)
     policy.learn(choice.train)
     if choice.live or choice.train:
-        home = default_path(policy.rig)
+        home = default_path(policy.rig, choice.simulated)
         path = named if named and not is_shipped(named) else home
         policy.saver = Saver(path, resumed=path == start, spare=home)
         if choice.train:
@@ -142,10 +142,10 @@ def build(rig: Rig, model: Model, choice: Choice) -> Controller:
     return policy
 
 
-def _starting_point(rig: Rig, named: Path | None) -> Path | None:
+def _starting_point(rig: Rig, named: Path | None, simulated: bool) -> Path | None:
     """The file that learning carries on from; or nothing, for zero weights."""
     if named:
         return named if os.path.lexists(named) else None
-    if os.path.lexists(home := default_path(rig)):
+    if os.path.lexists(home := default_path(rig, simulated)):
         return home
     return shipped_policy(KIND, rig) if rig.gaussian.form == "default" else None

@@ -64,9 +64,9 @@ def _strengths(rig: Rig) -> Array:
     return np.array([wheel.max_torque_nm / inertia[axis] for wheel, axis in pairs])
 
 
-def default_path(rig: Rig) -> Path:
+def default_path(rig: Rig, simulated: bool) -> Path:
     form = "" if rig.gaussian.form == "default" else f"{rig.gaussian.form}_"
-    return home_path(f"{KIND}_{form}{rig.name}")
+    return home_path(f"{KIND}_{form}{rig.name}", simulated)
 
 
 class Saver:

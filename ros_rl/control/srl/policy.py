@@ -27,22 +27,25 @@ def load_actor(rig: Rig, model: Model, path: str | Path | None) -> Policy:
     return replace(policy, model=model)
 
 
-def saving_path(rig: Rig, named: str) -> Path:
+def saving_path(rig: Rig, named: str, simulated: bool) -> Path:
     """Where live training keeps its policy: the named file, but never over a preset's."""
     path = Path(named).expanduser()
-    return path if named and not is_shipped(path) else home_path(f"{KIND}_{rig.name}")
+    return path if named and not is_shipped(path) else home_path(f"{KIND}_{rig.name}", simulated)
 
 
-def starting_policy(rig: Rig, model: Model, named: str) -> Policy:
+def starting_policy(rig: Rig, model: Model, named: str, simulated: bool) -> Policy:
     """What live training carries on from. A file that is yet to be made starts as the preset's."""
-    path = saving_path(rig, named)
+    path = saving_path(rig, named, simulated)
     if named and is_shipped(Path(named).expanduser()):
         return load_actor(rig, model, named)
     return load_actor(rig, model, path if os.path.lexists(path) else None)
 
 
 def build(rig: Rig, model: Model, choice: Choice) -> Controller:
-    policy = (starting_policy if choice.train else load_actor)(rig, model, choice.policy)
+    if choice.train:
+        policy = starting_policy(rig, model, choice.policy, choice.simulated)
+    else:
+        policy = load_actor(rig, model, choice.policy)
     if not (choice.live or choice.train):
         return Actor(rig, model, policy)
     apprentice = Apprentice(rig, model, policy, choice.seed)

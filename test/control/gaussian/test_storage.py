@@ -24,8 +24,8 @@ def home(tmp_path, monkeypatch):
     return tmp_path / "home" / "ros_rl" / "gaussian_pendulum.safetensors"
 
 
-def start(path="", train=True, rig=RIG):
-    choice = Choice("gaussian", str(path), train, live=True)
+def start(path="", train=True, rig=RIG, simulated=False):
+    choice = Choice("gaussian", str(path), train, live=True, simulated=simulated)
     return build_controller(rig, Model.nominal(rig), choice)
 
 
@@ -64,6 +64,14 @@ def test_learning_starts_from_the_shipped_policy_and_never_replaces_it(named, ho
     assert learn_and_close(start(named)) == lessons(home) > lessons(SHIPPED)
     assert SHIPPED.read_bytes() == original
     assert start().learner.lessons == lessons(home)
+
+
+def test_a_simulated_rig_neither_uses_nor_changes_what_the_real_one_learned(home):
+    learn_and_close(start())
+    real, simulated = home.read_bytes(), start(simulated=True)
+    assert simulated.learner.lessons == lessons(SHIPPED)
+    assert learn_and_close(simulated) == lessons(home.parent / "sim" / home.name)
+    assert home.read_bytes() == real
 
 
 def test_a_frozen_run_writes_nothing(tmp_path):
