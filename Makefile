@@ -22,8 +22,14 @@ demo: $(RUN_ENV)
 
 venv: $(TEST_ENV)
 
+# Live tests run alone: a node that waits 0.1 s for a core is, rightly, a failsafe.
 test: lint
-	$(PYTEST) -n 2 --dist loadfile $(ARGS)
+ifdef ARGS
+	$(PYTEST) $(ARGS)
+else
+	$(PYTEST) -n 2 --dist loadfile -m "not live"
+	$(PYTEST) -m live
+endif
 
 lint: $(TEST_ENV)
 	$(BIN)/ruff check .

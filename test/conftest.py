@@ -9,6 +9,13 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "graph" in item.fixturenames:
+            item.add_marker("live")
+
+
 @pytest.fixture
 def graph(tmp_path):
     from graph import Graph

@@ -32,6 +32,7 @@ class Adapter:
         return sent
 
 
+@pytest.mark.live
 @pytest.mark.parametrize("bootloader", ["new", "old"])
 def test_flash_finds_the_bootloader_and_leaves_a_working_board(make, new_board, bootloader):
     board = new_board(bootloader=bootloader, blank=True)

@@ -117,6 +117,7 @@ def test_one_wild_rate_is_not_believed():
     assert {reading.gyro for reading in step(link, 0, 2)} == {(0, 0, 0)}
 
 
+@pytest.mark.live
 def test_it_keeps_up_with_a_kilohertz_on_a_pty_and_writes_nothing(tmp_path):
     rig = rig_file(tmp_path, "link: {protocol: text}")
     sketch = Sketch(lambda count, _: f"{count / 1e6},0,0,0,0,9.8\r\n", 1000)

@@ -79,6 +79,7 @@ def test_set_target_is_the_example_in_pololus_guide():
     assert set_target(2, 1500 * 4) == bytes([0x84, 0x02, 0x70, 0x2E])
 
 
+@pytest.mark.live
 def test_on_ptys_a_factory_witmotion_is_set_up_and_the_maestro_is_armed_and_parked(tmp_path):
     servos = [{"axis": "pitch", "channel": 2}, {"axis": "roll", "channel": 11}]
     rig = on_maestro("leveller", str(tmp_path / "maestro"), servos=servos, imu={"rest_s": 0.3})

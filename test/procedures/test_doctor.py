@@ -13,6 +13,8 @@ from ros_rl.link.adapters import CH340, Adapter
 from ros_rl.procedures import doctor, sniffing
 from ros_rl.settings.rig import load_rig
 
+pytestmark = pytest.mark.live
+
 RIG = load_rig("gimbal")
 
 
