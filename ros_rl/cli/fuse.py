@@ -31,11 +31,11 @@ def fuse(
         bias = imu.bias_at_rest(settings)
         rows = np.empty((len(imu.stamps), 5))
         rows[:, 0] = imu.stamps
-        attitudes = imu.fuse(settings, bias)
-        for start in range(0, len(rows), 20_000):
-            update(start / len(rows), "fusing")
-            block = rows[start : start + 20_000, 1:]
-            block[:] = np.fromiter(attitudes, (float, 4), len(block))
+        done = 0
+        for block in imu.fuse(settings, bias):
+            rows[done : done + len(block), 1:] = block
+            done += len(block)
+            update(done / len(rows), "fusing")
         write_table(out, ("t", "qw", "qx", "qy", "qz"), rows)
     if bias is None:
         console.print(

@@ -1,10 +1,12 @@
 """Gyro and accelerometer to attitude, by vqf."""
 
+from typing import Any
+
 import numpy as np
 from vqf import VQF
 
 from ros_rl.geometry.rotation import IDENTITY, Quat, heading_correction, multiply, quat, to_euler
-from ros_rl.geometry.vector import ZERO, Vec3, add, scale, subtract, vec3
+from ros_rl.geometry.vector import ZERO, Array, Vec3, add, subtract, vec3
 
 # vqf takes any steady rate under this for bias, so it must stay below real slow turns.
 BIAS_CLIP_DEG_S = 0.3
@@ -36,15 +38,8 @@ class Fusion:
             self._measured = self.bias
             self._filter.resetState()
             interval = self.period_s
-        # vqf's step is fixed, so a longer or shorter interval is folded into the rate.
-        stretch, bias = interval / self.period_s, self._measured
-        before, self._last_gyro = self._last_gyro, gyro
-        if before and stretch > 1.5:
-            # Lost readings are taken to lie on the line between their neighbours.
-            gyro = add(gyro, scale(subtract(before, gyro), 0.5 - 0.5 / stretch))
-        self._gyro[0] = (gyro[0] - bias[0]) * stretch
-        self._gyro[1] = (gyro[1] - bias[1]) * stretch
-        self._gyro[2] = (gyro[2] - bias[2]) * stretch
+        before, self._last_gyro = self._last_gyro or gyro, gyro
+        self._gyro[0], self._gyro[1], self._gyro[2] = self._per_step(interval, before, gyro)
         self._accel[0], self._accel[1], self._accel[2] = accel
         self._filter.update(self._gyro, self._accel)
         if self._yaw_to_keep is not None:
@@ -52,6 +47,26 @@ class Fusion:
         self._since_bias_update += interval
         if self._since_bias_update >= BIAS_UPDATE_S:
             self._update_bias()
+
+    def update_many(self, intervals: Array, gyro: Array, accel: Array) -> Array:
+        """`update` with each row, and the attitude after it. vqf takes routine rows in batches."""
+        attitudes, row = np.empty((len(intervals), 4)), 0
+        reach = round(2 * BIAS_UPDATE_S / self.period_s)
+        while row < len(intervals):
+            self.update(intervals[row], vec3(gyro[row]), vec3(accel[row]))
+            attitudes[row] = self.attitude
+            ahead = intervals[row + 1 : row + reach]
+            since = np.cumsum(np.append(self._since_bias_update, ahead))
+            eventful = (since[1:] >= BIAS_UPDATE_S) | (ahead > MAX_GAP_S)
+            count = int(np.append(eventful, True).argmax())
+            rows, row = slice(row + 1, row + 1 + count), row + 1 + count
+            if count:
+                before = gyro[rows.start - 1 : row - 1]
+                rates = self._per_step(intervals[rows], vec3(before.T), vec3(gyro[rows].T))
+                found = self._filter.updateBatch(np.column_stack(rates), accel[rows].copy())
+                attitudes[rows] = np.column_stack(multiply(self._heading, quat(found["quat6D"].T)))
+                self._last_gyro, self._since_bias_update = vec3(gyro[row - 1]), since[count]
+        return attitudes
 
     @property
     def attitude(self) -> Quat:
@@ -71,6 +86,18 @@ class Fusion:
         if moving != self._moving:
             self._moving = moving
             self._filter.setRestBiasEstEnabled(not moving)
+
+    def _per_step(self, interval: Any, before: Vec3, gyro: Vec3) -> Vec3:
+        """vqf's step is fixed, so another interval is folded into the rate. Takes arrays too."""
+        stretch, bias = interval / self.period_s, self._measured
+        # Lost readings are taken to lie on the line between their neighbours.
+        lost = (stretch > 1.5) * 0.5 * (stretch - 1.0)
+        own = stretch - lost
+        return (
+            own * gyro[0] + lost * before[0] - stretch * bias[0],
+            own * gyro[1] + lost * before[1] - stretch * bias[1],
+            own * gyro[2] + lost * before[2] - stretch * bias[2],
+        )
 
     def _update_bias(self) -> None:
         self._since_bias_update = 0.0

@@ -10,7 +10,6 @@ import numpy as np
 from ros_rl.errors import UserError
 from ros_rl.estimation.fusion import Fusion
 from ros_rl.estimation.rest import RestCalibrator
-from ros_rl.geometry.rotation import Quat
 from ros_rl.geometry.vector import GRAVITY, Array, Vec3
 from ros_rl.settings.devices import ImuSettings
 from ros_rl.settings.table import Table, read_table
@@ -38,24 +37,25 @@ class ImuLog:
     def period_s(self) -> float:
         return float(self.intervals[0])
 
-    def rows(self) -> Iterator[tuple[float, Vec3, Vec3]]:
-        for start in range(0, len(self.stamps), _BLOCK_ROWS):
-            block = slice(start, start + _BLOCK_ROWS)
-            gyro, accel = (
-                zip(*each[block].T.tolist(), strict=True) for each in (self.gyro, self.accel)
-            )
-            yield from zip(self.intervals[block].tolist(), gyro, accel, strict=True)
+    def _blocks(self) -> Iterator[slice]:
+        starts = range(0, len(self.stamps), _BLOCK_ROWS)
+        return (slice(start, start + _BLOCK_ROWS) for start in starts)
 
     def bias_at_rest(self, settings: ImuSettings) -> Vec3 | None:
         calibrator = RestCalibrator(self.period_s, settings.rest_s)
-        rests = (calibrator.update(gyro, accel) for _, gyro, accel in self.rows())
-        return next((rest[0] for rest in rests if rest), None)
+        for block in self._blocks():
+            for gyro, accel in zip(
+                self.gyro[block].tolist(), self.accel[block].tolist(), strict=True
+            ):
+                if rest := calibrator.update(gyro, accel):
+                    return rest[0]
+        return None
 
-    def fuse(self, settings: ImuSettings, bias: Vec3 | None) -> Iterator[Quat]:
+    def fuse(self, settings: ImuSettings, bias: Vec3 | None) -> Iterator[Array]:
+        """The attitudes, a block of rows at a time."""
         fusion = Fusion(self.period_s, settings.tilt_time_constant_s, bias)
-        for interval, gyro, accel in self.rows():
-            fusion.update(interval, gyro, accel)
-            yield fusion.attitude
+        for block in self._blocks():
+            yield fusion.update_many(self.intervals[block], self.gyro[block], self.accel[block])
 
 
 def read_imu_log(path: Path, gyro_unit: str = "", accel_unit: str = "") -> ImuLog:

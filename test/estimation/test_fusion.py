@@ -109,3 +109,22 @@ def test_a_warming_gyro_is_followed_far_past_its_first_bias():
     for step in range(30_000):
         fusion.update(0.02, (0.0, 0.0, radians(1) * step / 30_000), LEVEL)
     assert degrees(fusion.bias[2]) == pytest.approx(1, abs=0.05)
+
+
+def test_a_log_in_batches_gives_what_the_node_gets_row_by_row():
+    random = np.random.default_rng(0)
+    intervals = random.choice([0.005, 0.0049, 0.015, 0.4], 3000, p=[0.8, 0.15, 0.045, 0.005])
+    gyro = random.normal(0, 0.001, (3000, 3)) + 0.003
+    gyro[1500:] += random.normal(0, 1.0, (1500, 3))
+    accel = random.normal((0, 1, 9.7), 0.02, (3000, 3))
+    batched, single, expected = (
+        Fusion(0.005, 3.0, (0.002,) * 3),
+        Fusion(0.005, 3.0, (0.002,) * 3),
+        [],
+    )
+    for interval, rate, push in zip(intervals, gyro, accel, strict=True):
+        single.update(interval, tuple(rate), tuple(push))
+        expected.append(single.attitude)
+    parts = (slice(0, 1), slice(1, 1700), slice(1700, None))
+    found = [batched.update_many(intervals[part], gyro[part], accel[part]) for part in parts]
+    assert np.vstack(found) == pytest.approx(np.array(expected), abs=1e-12)
