@@ -1,6 +1,7 @@
 """One rig's run, read from a bag into arrays."""
 
 import json
+import struct
 from array import array
 from collections import defaultdict
 from collections.abc import Callable
@@ -32,6 +33,10 @@ TOPIC_TYPES = {
     "policy/step": "std_msgs/msg/Float64MultiArray",
     "/diagnostics": "diagnostic_msgs/msg/DiagnosticArray",
 }
+# Two thirds of a bag are these, and their messages end in a fixed run of doubles. Taking the few
+# that matter straight from the bytes halves the time to read a bag. ROS writes little-endian CDR.
+_TAILS = {"imu/data": struct.Struct("<4d72x3d168x"), "sim/ground_truth": struct.Struct("<4d")}
+_STAMP = struct.Struct("<4xiI")
 _PLOTTED = ("loop_ms", "step_ms", "sample_age_ms", "train_")
 
 
@@ -91,16 +96,17 @@ class RunLog:
             samples[:, 0], samples[:, 1:5], samples[:, 5:], applied[:, 0], values, setpoints, modes
         )
 
+    def add_attitude(self, topic: str, data: bytes) -> None:
+        tail, (seconds, nanoseconds) = _TAILS[topic], _STAMP.unpack_from(data)
+        if data[1] != 1:
+            raise ValueError(f"{topic} is not little-endian CDR")
+        # Doubles are aligned from the end of a 4-byte header; what is over is padding.
+        x, y, z, w, *rate = tail.unpack_from(data, len(data) - (len(data) - 4) % 8 - tail.size)
+        self._tables[topic].extend((seconds + 1e-9 * nanoseconds, w, x, y, z, *rate))
+
     def add(self, topic: str, time: float, message: Any) -> None:
-        if topic == "imu/data":
-            rate = message.angular_velocity
-            self._tables[topic].extend(
-                (_stamp(message), *_quat(message.orientation), rate.x, rate.y, rate.z)
-            )
-        elif topic == "command/applied":
+        if topic == "command/applied":
             self._add_applied(message)
-        elif topic == "sim/ground_truth":
-            self._tables[topic].extend((_stamp(message), *_quat(message.quaternion)))
         elif topic == "/diagnostics":
             self._add_diagnostics(time, message)
         elif topic == "policy/step":
@@ -176,11 +182,11 @@ def read_run(
                 # A lone MCAP file is read in its own order, which need not be that of its times.
                 messages = getattr(reader.storage, "messages_scan", reader.messages)
                 for connection, time_ns, data in messages(connections) if connections else ():
-                    log.add(
-                        names[connection.topic],
-                        time_ns * 1e-9,
-                        types.deserialize_cdr(data, connection.msgtype),
-                    )
+                    if (topic := names[connection.topic]) in _TAILS:
+                        log.add_attitude(topic, data)
+                    else:
+                        message = types.deserialize_cdr(data, connection.msgtype)
+                        log.add(topic, time_ns * 1e-9, message)
                     done += 1
                     if done % 20_000 == 0:
                         progress(done / max(total, done))
