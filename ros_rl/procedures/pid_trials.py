@@ -17,12 +17,15 @@ from ros_rl.geometry.vector import Array, clip, scale, unit
 from ros_rl.jit import load, store
 from ros_rl.plants import body, driven, geared
 from ros_rl.plants.body import BodyPlant
+from ros_rl.plants.servo import Floats, drive
 from ros_rl.settings.rig import Rig
+from ros_rl.sim.physics import through_gears
 from ros_rl.sim.scenarios import TABLE_STEP_S, Scenario, fade_in, make_scenario
 
 SERVO_SCENARIOS = ("sway", "handheld", "track", "step")
 BODY_SCENARIOS = ("hold", "push", "track", "step")
 TRIAL_S, TRIAL_SEEDS = 6.0, (0, 1, 2)
+SPRING_SUBSTEPS = 3
 TILT_ERROR = radians(0.2)
 # A trial's columns, a row a frame. KNOCK is a step in the rate; the first row's BASE is the start.
 BASE, BASE_RATE, TARGET, TARGET_RATE, KNOCK, COLUMNS = range(6)
@@ -58,7 +61,17 @@ def _body_read(state: Any, axis: int) -> Any:
     return 2.0 * atan2(state[1 + axis], state[0]), state[4 + axis]
 
 
+def _sprung_step(state: Floats, command: Floats, constants: Floats, dt: float) -> Floats:
+    dt /= SPRING_SUBSTEPS
+    for _ in range(SPRING_SUBSTEPS):
+        shaft = drive(state[0], state[1], constants[9] * command[0], constants, dt)
+        state = through_gears(shaft + state[2:], constants[5:9], 0.0, dt)
+    return state
+
+
 SERVO = Joint(geared.step, geared.STATES, 1, geared.CONSTANTS, _servo_start, _servo_read)
+SPRUNG_SERVO = Joint(_sprung_step, geared.STATES, 1, 10, _servo_start, _servo_read)
+"""Its constants: `ServoParameters`; the gears' frequency, damping and friction; the gain."""
 
 
 def wheel_joint(plant: BodyPlant) -> Joint:

@@ -1,8 +1,9 @@
 """Tunes the PID on a model: the least error over all scenarios that still settles after drift."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import product
-from math import degrees, radians
+from math import degrees, radians, tau
+from multiprocessing.pool import ThreadPool
 
 import numpy as np
 from scipy.optimize import differential_evolution
@@ -13,41 +14,55 @@ from ros_rl.link.wiring import travels
 from ros_rl.plants import driven, geared
 from ros_rl.plants.registry import body_plant
 from ros_rl.procedures import pid_trials
+from ros_rl.procedures.pid_trials import trial_kernel
 from ros_rl.settings.control import PidGains
 from ros_rl.settings.model import Model
 from ros_rl.settings.rig import Rig
 
 DRIFT, EXTRA_DELAY_S = 0.25, 0.02
-# A gear train's spring, which the model lacks, adds about this much gain and lag to the loop.
-SPRING_GAIN, SPRING_LAG_S = 1.1, 0.003
+# The model lacks the gears' spring, which a high kd sets ringing. So the gains must also settle
+# through a soft one (in rad/s, with its damping and friction), less the lag that the fit saw of it.
+SOFT_GEARS, SPRING_LAG_S = (tau * 12.0, 0.25, 5.0), 0.002
 SETTLING_S, SETTLED = 3.0, radians(0.1)
 SENSOR_FLOOR = radians(0.12)
 POPULATION, GENERATIONS = 4, 36
 
+Case = tuple[Callable[..., None], Array]
+"""A joint's `trial_kernel`, with its constants and then its delay."""
+
 
 def tune_pid(rig: Rig, model: Model) -> Model:
     """The same model, with tuned gains."""
-    trials, gains = pid_trials.scenario_trials(rig), {}
+    trials, jobs = pid_trials.scenario_trials(rig), []
     for index, joint in enumerate(rig.joints):
         if rig.servos:
             kind, constants = pid_trials.SERVO, model.geared_constants(joint.axis)
         else:
             kind = pid_trials.wheel_joint(body_plant(rig.plant))
             constants = model.driven_constants(rig)
-        vector = np.append(constants, model.delay_s(rig))
-        corners = drifted(rig, vector)
-        for corner in corners[1:] if rig.servos else ():
-            corner[geared.GAIN] *= SPRING_GAIN
-            corner[-1] += SPRING_LAG_S
-        gains[joint.axis] = tune_joint(rig, index, kind, vector, corners, trials)
+        kernel, vector = trial_kernel(kind), np.append(constants, model.delay_s(rig))
+        corners = [
+            _on_soft_gears(corner) if rig.servos else (kernel, corner)
+            for corner in drifted(rig, vector)
+        ]
+        jobs.append((rig, index, (kernel, vector), corners, trials))
+    # The trials are compiled code that leaves the interpreter free, so joints can share the cores.
+    with ThreadPool(len(jobs)) as pool:
+        gains = dict(zip(rig.joint_names, pool.starmap(tune_joint, jobs), strict=True))
     return model.model_copy(update={"pid": gains})
 
 
+def _on_soft_gears(vector: Array) -> Case:
+    servo, gain, delay = vector[: geared.GAIN], vector[geared.GAIN], vector[-1]
+    sprung = np.array([*servo, *SOFT_GEARS, gain, delay - SPRING_LAG_S])
+    return trial_kernel(pid_trials.SPRUNG_SERVO), sprung
+
+
 def drifted(rig: Rig, vector: Array) -> list[Array]:
-    """A joint's model as it is, with more delay, and at the worst corners of the drift."""
+    """A joint's model with more delay, and at the worst corners of the drift."""
     later = vector.copy()
     later[-1] += EXTRA_DELAY_S
-    corners = [vector, later]
+    corners = [later]
     for first, second in product((1 - DRIFT, 1 + DRIFT), repeat=2):
         corner = vector.copy()
         if rig.servos:
@@ -64,29 +79,26 @@ def drifted(rig: Rig, vector: Array) -> list[Array]:
 
 
 def tune_joint(
-    rig: Rig,
-    index: int,
-    joint: pid_trials.Joint,
-    vector: Array,
-    corners: Sequence[Array],
-    groups: Sequence[Array],
+    rig: Rig, index: int, usual: Case, corners: Sequence[Case], groups: Sequence[Array]
 ) -> PidGains:
-    """Lowers the geometric mean of the groups' RMS errors, among gains that settle each corner."""
-    axis, travel = rig.axes[index], travels(rig)[index]
+    """Lowers the geometric mean of the groups' RMS errors, among gains that settle every case."""
+    axis, travel, vector = rig.axes[index], travels(rig)[index], usual[1]
     inertia = 1.0 if rig.servos else float(vector[driven.INERTIA + axis])
     limits = (travel.low - travel.rest, travel.high - travel.rest, travel.slew, inertia)
-    kernel, settling = pid_trials.trial_kernel(joint), pid_trials.settling_trials(rig, SETTLING_S)
+    settling = pid_trials.settling_trials(rig, SETTLING_S)
 
-    def errors(trials: Array, terms: Array, model: Array) -> Array:
-        out = np.empty(trials.shape[:2])
+    def errors(trials: Array, terms: Array, case: Case) -> Array:
+        out, (kernel, model) = np.empty(trials.shape[:2]), case
         kernel(out, trials, tuple(terms.tolist()), model, limits, axis, rig.period_s)
         return np.nan_to_num(out, nan=1e3).clip(-1e3, 1e3)
 
     def score(terms: Array) -> float:
         last_third = slice(-settling.shape[1] // 3, None)
-        swings = [errors(settling, terms, each)[:, last_third].std(axis=1) for each in corners]
+        swings = [
+            errors(settling, terms, each)[:, last_third].std(axis=1) for each in (usual, *corners)
+        ]
         unrest = max(np.max(swings) / SETTLED, 1.0)
-        squares = (np.mean(errors(group, terms, vector) ** 2, axis=1) for group in groups)
+        squares = (np.mean(errors(group, terms, usual) ** 2, axis=1) for group in groups)
         means = [np.sqrt(square + SENSOR_FLOOR**2).mean() for square in squares]
         return float(np.mean(np.log(means)) + np.log(unrest))
 

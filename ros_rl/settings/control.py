@@ -10,18 +10,18 @@ from ros_rl.settings.section import Section, option, setting
 class PidGains(Section):
     """The output is an angle for a servo, and an angular acceleration for a wheel."""
 
-    kp: float = setting(0.32, 0.0, 1e4, "Gain on the error.")
-    ki: float = setting(17.0, 0.0, 1e5, "Gain on the error's integral.")
-    kd: float = setting(0.024, 0.0, 1e3, "Gain on the error's rate.")
+    kp: float = setting(0.16, 0.0, 1e4, "Gain on the error.")
+    ki: float = setting(14.0, 0.0, 1e5, "Gain on the error's integral.")
+    kd: float = setting(0.016, 0.0, 1e3, "Gain on the error's rate.")
     feed_forward: float = setting(
         0.96, 0.0, 2.0, "Share of the target's motion that is fed forward."
     )
     preview_s: float = setting(0.055, 0.0, 0.5, "How far ahead the feed-forward looks.")
     max_error_deg: float = setting(
-        14.0, 0.1, 180.0, "A larger error counts as this much, so that big steps do not overshoot."
+        9.0, 0.1, 180.0, "A larger error counts as this much, so that big steps do not overshoot."
     )
     rest_deg: float = setting(
-        0.4, 0.0, 10.0, "A still servo this near its target is left alone, so it does not hunt."
+        0.5, 0.0, 10.0, "A still servo this near its target is left alone, so it does not hunt."
     )
 
     def terms(self) -> tuple[float, ...]:

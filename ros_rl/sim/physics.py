@@ -31,7 +31,7 @@ from ros_rl.geometry.vector import (
 )
 from ros_rl.plants.body import STATES, BodyPlant, body_step
 from ros_rl.plants.chain import NO_JOINT, Axes, axes_in_body, platform_in_base, rate_in_body
-from ros_rl.plants.servo import drive
+from ros_rl.plants.servo import Floats, drive
 from ros_rl.sim.scenarios import TABLE_STEP_S, fade_in
 
 SUBSTEP_S = 0.0005
@@ -105,24 +105,31 @@ def _sense(truth: Array, world: Array, attitude: Quat, rate: Vec3, dt: float) ->
     jit.store(truth, 0, attitude + rate, 1)
 
 
-def _step_joint(joints: Array, parameters: Array, j: int, shaken: float, dt: float) -> None:
-    """The servo's shaft, then the platform on its springy, slack and sticky gear train."""
-    if joints[j, JAMMED]:
-        joints[j, SHAFT_RATE] = joints[j, ANGLE_RATE] = 0.0
-        return
-    row = jit.load(parameters, j * 11, 11, 1)
-    backlash, stiffness, damping, friction, low, high = row[5:]
-    shaft, shaft_rate, angle, rate, setpoint = jit.load(joints, j * JOINT_SIZE, 5, 1)
-    if joints[j, POWERED]:
-        shaft, shaft_rate = drive(shaft, shaft_rate, clip(setpoint, low, high), row, dt)
-    else:
-        shaft_rate = 0.0
+def through_gears(state: Floats, gears: Floats, shaken: float, dt: float) -> Floats:
+    """Moves the platform on its springy, slack and sticky gear train, after the shaft has moved."""
+    shaft, shaft_rate, angle, rate = state
+    backlash, stiffness, damping, friction = gears
     twist = shaft - angle - clip(shaft - angle, -0.5 * backlash, 0.5 * backlash)
     if twist != 0.0:
         rate += dt * stiffness * (stiffness * twist + 2.0 * damping * (shaft_rate - rate))
     rate -= dt * shaken
     rate -= clip(rate, -friction * dt, friction * dt)
-    jit.store(joints, j * JOINT_SIZE, (shaft, shaft_rate, angle + rate * dt, rate), 1)
+    return shaft, shaft_rate, angle + rate * dt, rate
+
+
+def _step_joint(joints: Array, parameters: Array, j: int, shaken: float, dt: float) -> None:
+    if joints[j, JAMMED]:
+        joints[j, SHAFT_RATE] = joints[j, ANGLE_RATE] = 0.0
+        return
+    row = jit.load(parameters, j * 11, 11, 1)
+    low, high = row[9:]
+    shaft, shaft_rate, angle, rate, setpoint = jit.load(joints, j * JOINT_SIZE, 5, 1)
+    if joints[j, POWERED]:
+        shaft, shaft_rate = drive(shaft, shaft_rate, clip(setpoint, low, high), row, dt)
+    else:
+        shaft_rate = 0.0
+    moved = through_gears((shaft, shaft_rate, angle, rate), row[5:9], shaken, dt)
+    jit.store(joints, j * JOINT_SIZE, moved, 1)
 
 
 def _advance_chain(

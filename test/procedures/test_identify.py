@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from identified import identified, trial
+from identified import identified, trial, unrest
 from rosbags.rosbag2 import Writer
 from rosbags.typesys import Stores, get_typestore
 
@@ -105,6 +105,16 @@ def test_tuning_beats_a_cautious_guess():
 
     guess = Model.nominal(GIMBAL.changed(pid={"kp": 0.2, "ki": 9, "kd": 0.01, "feed_forward": 1}))
     assert overall(identified("gimbal", 200)) < 0.8 * overall(guess)
+
+
+def test_the_tuned_pid_settles_on_quicker_servos_with_softer_gears():
+    def ringing(hardware):
+        joints = hardware.joints.copy()
+        joints[:, [0, 1, 6, 7]] *= (1.25, 0.75, 0.75, 0.75)
+        return replace(hardware, joints=joints)
+
+    run = trial(GIMBAL, identified("gimbal", 200), "pid", "hold", 200, ringing, 6.0)
+    assert unrest(run, 4.0)[1] < 0.15
 
 
 def test_the_excitation_stays_inside_a_narrow_travel_and_ends_parked():
