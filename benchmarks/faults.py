@@ -1,19 +1,19 @@
 """Injects each fault under the real `rig` and `planner`, and times the board's response."""
 
-import sys
-import tempfile
+import argparse
 import time
 from itertools import pairwise
-from pathlib import Path
+
+from harness import live_graph, parse, print_header, print_row
+
+# isort: split
+from devices import Plug, board
+from graph import START_S
+from mischief import start_flood, start_with_stepped_clock, step_clock
+from rough import Cable
 
 from ros_rl.link.protocol import OutputState
 from ros_rl.settings.rig import load_rig
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
-from devices import Plug, board
-from graph import START_S, Graph
-from mischief import start_flood, start_with_stepped_clock, step_clock
-from rough import Cable
 
 
 class Bench:
@@ -66,9 +66,7 @@ class Bench:
         back = self.data_flows()
         self.graph.spin(1.0)
         again = f"{back:.2f} s" if timed else "-"
-        print(
-            f"| {name} | {1000 * stop:.0f} ms | {again} | {self.client.mode} | {said} |", flush=True
-        )
+        print_row(name, f"{1000 * stop:.0f} ms", again, self.client.mode, said)
 
     def rides(self, name, fault, mend):
         self.rearm()
@@ -81,7 +79,7 @@ class Bench:
         modes = [each.data for at, each in self.client.heard["mode"] if at > began]
         stamps = [at for at, _ in self.client.heard["imu/data"] if at > began]
         gap = max(b - a for a, b in pairwise(stamps))
-        print(f"| {name} | {', '.join(modes) or 'none'} | {1000 * gap:.0f} ms |", flush=True)
+        print_row(name, ", ".join(modes) or "none", f"{1000 * gap:.0f} ms")
         mend()
 
 
@@ -91,7 +89,7 @@ def main(bench):
     def switch(part, name, value):
         return lambda: setattr(part, name, value), lambda: setattr(part, name, 0)
 
-    print("| fault | changes of mode | longest gap in `imu/data` |\n| --- | --- | --- |")
+    print_header("fault", "changes of mode", "longest gap in `imu/data`")
     bench.rides("1% of bytes corrupted, both ways", *switch(cable, "corruption", 0.01))
     bench.rides("bursts every 50 ms", *switch(cable, "burst_s", 0.05))
     for seconds in (3600, -3600):
@@ -102,8 +100,7 @@ def main(bench):
     for topic in ("target", "trajectory", "teleop/override", "command"):
         bench.rides(f"1 kHz on `{topic}`", lambda topic=topic: start_flood(graph, topic), bool)
 
-    print("\n| fault | board stops after | data again after | mode then | diagnostics |")
-    print("| --- | --- | --- | --- | --- |")
+    print_header("fault", "board stops after", "data again after", "mode then", "diagnostics")
     bench.breaks("unplugged, back under another name", plug.unplug, plug.plug_in)
     bench.breaks("board reboots", cable.reboot, bool, timed=False)
     bench.breaks("cable goes silent", *switch(cable, "silent", True))
@@ -114,10 +111,6 @@ def main(bench):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        started = Graph(Path(folder))
-        try:
-            with Plug(Cable(board(load_rig("gimbal"))), started.port) as plugged:
-                main(Bench(started, plugged))
-        finally:
-            started.close()
+    parse(argparse.ArgumentParser(description=__doc__))
+    with live_graph() as started, Plug(Cable(board(load_rig("gimbal"))), started.port) as plugged:
+        main(Bench(started, plugged))

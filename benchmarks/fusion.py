@@ -11,6 +11,7 @@ from pathlib import Path
 
 import imufusion
 import numpy as np
+from harness import parse, print_header, print_row
 from vqf import VQF
 
 from ros_rl.estimation.imu_log import ImuLog, read_imu_log
@@ -24,15 +25,11 @@ BIAS = np.radians([20.0, -20.0, 20.0])
 
 
 def ours(log: ImuLog) -> Array:
-    return np.array(list(log.fuse(ImuSettings(), log.bias_at_rest(ImuSettings()))))
+    return np.vstack(list(log.fuse(ImuSettings(), log.bias_at_rest(ImuSettings()))))
 
 
 def plain_vqf(log: ImuLog) -> Array:
-    vqf, rows = VQF(log.period_s), []
-    for gyro, accel in zip(log.gyro, log.accel, strict=True):
-        vqf.update(gyro, accel)
-        rows.append(vqf.getQuat6D())
-    return np.array(rows)
+    return VQF(log.period_s).updateBatch(log.gyro.copy(), log.accel.copy())["quat6D"]
 
 
 def fusion(log: ImuLog) -> Array:
@@ -59,11 +56,11 @@ def inclination_deg(estimate: Array, path: Path) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, nargs="?", default=Path("../shared/imu"))
-    logs = {path: read_imu_log(path) for path in sorted(parser.parse_args().folder.glob("*.csv"))}
+    logs = {path: read_imu_log(path) for path in sorted(parse(parser).folder.glob("*.csv"))}
     if not logs:
         print("Skipped: pass a folder of recordings. docs/benchmarks.md says which were used.")
         return
-    print("| filter | mean error | with 20°/s of bias | time a sample |\n| --- | --- | --- | --- |")
+    print_header("filter", "mean error", "with 20°/s of bias", "time a sample")
     for name, run in (("ros_rl", ours), ("vqf alone", plain_vqf), ("imufusion", fusion)):
         began = time.perf_counter()
         estimates = {path: run(log) for path, log in logs.items()}
@@ -75,7 +72,7 @@ def main() -> None:
                 for path, log in logs.items()
             ]
         )
-        print(f"| {name} | {plain:.2f}° | {biased:.2f}° | {each_us:.1f} µs |")
+        print_row(name, f"{plain:.2f}°", f"{biased:.2f}°", f"{each_us:.1f} µs")
 
 
 if __name__ == "__main__":

@@ -1,40 +1,42 @@
 """How soon each form of the Gaussian-feature policy holds 2°, from zero weights, by true error."""
 
 import argparse
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from functools import partial
 from math import inf
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
+from harness import each, parse, print_header, print_row
 
-from ros_rl.control.catalog import Choice, build_controller
+from ros_rl.control.catalog import Choice
 from ros_rl.control.controller import Controller
 from ros_rl.control.gaussian.policy import GaussianPolicy
 from ros_rl.geometry.rotation import IDENTITY, Quat
 from ros_rl.geometry.vector import scale
 from ros_rl.settings.model import Model
 from ros_rl.settings.rig import Rig, load_rig
-from ros_rl.sim.evaluation import error_deg, run
+from ros_rl.sim.evaluation import controller_or_none, error_deg, run
 from ros_rl.sim.lockstep import Simulation
 from ros_rl.sim.scenarios import make_scenario
 
 COMPARED, DEFAULT_ONLY = ("pendulum", "gimbal", "wheels"), ("pan_tilt", "leveller")
 FORMS = ("default", "estimation_difference", "average_success")
-MARKS_S, PLAIN_S = (1, 2, 4, 8, 15, 30, 60, 240), 60
+MARKS_S = (1, 2, 4, 8, 15, 30, 60, 240)
 CHECK_S, ADAPT_S, HELD_S, GOAL_DEG = 6.0, 30.0, 5.0, 2.0
 OTHER_RIG = 1000
 NO_ENVELOPE = {"max_angle_deg": 180, "max_rate_deg_s": 2000, "max_travel": 1, "practice_deg": 0}
 
 
-@dataclass
-class Result:
-    """An entry for each seed."""
+class Result(NamedTuple):
+    """Of one seed; or, with an entry for each seed in every field, of all."""
 
-    checks_deg: list[list[float]] = field(default_factory=list)
-    adapting_s: list[float] = field(default_factory=list)
-    rms_deg: list[float] = field(default_factory=list)
-    final_deg: list[float] = field(default_factory=list)
-    stops: int = 0
+    checks_deg: Any
+    adapting_s: Any
+    rms_deg: Any
+    final_deg: Any
+    stopped: Any
 
 
 def hold(
@@ -67,37 +69,29 @@ def first_hold_s(simulation: Simulation, policy: GaussianPolicy) -> float:
     return since if end - since >= HELD_S else inf
 
 
-def measure(rig: Rig, name: str, seeds: range, marks: tuple[int, ...]) -> Result:
-    result, model = Result(), Model.nominal(rig)
-    if name in FORMS[1:]:
-        marks = tuple(mark for mark in marks if mark <= PLAIN_S)
-    for seed in seeds:
-        if name in FORMS:
-            rig = rig.changed(gaussian={"form": name})
-            policy, simulation = learner(rig, seed), Simulation.of(rig, seed)
+def measure(rig_name: str, name: str, marks: tuple[int, ...], seed: int) -> Result:
+    rig = load_rig(rig_name)
+    model, adapting_s, stopped = Model.nominal(rig), inf, ""
+    if name in FORMS:
+        rig = rig.changed(gaussian={"form": name})
+        policy, simulation, checks = learner(rig, seed), Simulation.of(rig, seed), []
 
-            def make(rig: Rig = rig, policy: GaussianPolicy = policy) -> Controller | None:
-                return GaussianPolicy(rig, model, policy.weights())
+        def make() -> Controller | None:
+            return GaussianPolicy(rig, model, policy.weights())
 
-            checks, stopped = [], ""
-            for side, mark in enumerate(marks):
-                stopped = stopped or run(simulation, policy, mark).stopped
-                checks.append(hold(rig, make(), seed, side, CHECK_S)["final_deg"])
-            result.stops += bool(stopped)
-            unaided = learner(rig.changed(envelope=NO_ENVELOPE), seed)
-            tilted = Simulation.of(rig, seed, make_scenario("hold", rig, seed))
-            result.adapting_s.append(first_hold_s(tilted, unaided))
-        else:
-
-            def make(rig: Rig = rig) -> Controller | None:
-                return None if name == "none" else build_controller(rig, model, Choice(name))
-
-            checks = [hold(rig, make(), seed, 0, CHECK_S)["final_deg"]] * len(marks)
-        scores = [hold(rig, make(), seed, side) for side in (0, 1)]
-        result.checks_deg.append(checks)
-        result.rms_deg.append(float(np.mean([side["rms_deg"] for side in scores])))
-        result.final_deg.append(max(side["final_deg"] for side in scores))
-    return result
+        for side, mark in enumerate(marks):
+            stopped = stopped or run(simulation, policy, mark).stopped
+            checks.append(hold(rig, make(), seed, side, CHECK_S)["final_deg"])
+        unaided = learner(rig.changed(envelope=NO_ENVELOPE), seed)
+        adapting_s = first_hold_s(
+            Simulation.of(rig, seed, make_scenario("hold", rig, seed)), unaided
+        )
+    else:
+        make = partial(controller_or_none, rig, model, Choice(name))
+        checks = [hold(rig, make(), seed, 0, CHECK_S)["final_deg"]] * len(marks)
+    scores = [hold(rig, make(), seed, side) for side in (0, 1)]
+    rms = np.mean([side["rms_deg"] for side in scores])
+    return Result(checks, adapting_s, rms, max(side["final_deg"] for side in scores), bool(stopped))
 
 
 def learned_s(checks: list[float], marks: tuple[int, ...]) -> float:
@@ -112,10 +106,10 @@ def spread(times: list[float]) -> str:
     return f"{len(reached)} of {len(times)}, first at {min(reached):.3g} s" if reached else "never"
 
 
-def row(rig: str, name: str, result: Result, idle: Result, marks: tuple[int, ...]) -> str:
+def row(rig: str, name: str, result: Result, idle: Result, marks: tuple[int, ...]) -> list[str]:
     learned = spread([learned_s(checks, marks) for checks in result.checks_deg])
     ratios = np.divide(result.rms_deg, idle.rms_deg)
-    cells = [
+    return [
         f"`{rig}`",
         f"`{name}`",
         *((learned, spread(result.adapting_s)) if name in FORMS else ("", "")),
@@ -123,9 +117,8 @@ def row(rig: str, name: str, result: Result, idle: Result, marks: tuple[int, ...
         f"{max(result.final_deg):.1f}°",
         f"{np.mean(result.rms_deg):.1f}°",
         f"{ratios.mean():.2f} ({ratios.max():.2f})",
-        str(result.stops) if name in FORMS else "",
+        str(sum(result.stopped)) if name in FORMS else "",
     ]
-    return f"| {' | '.join(cells)} |"
 
 
 def plot(results: dict[str, dict[str, Result]], marks: tuple[int, ...], path: Path) -> None:
@@ -136,10 +129,9 @@ def plot(results: dict[str, dict[str, Result]], marks: tuple[int, ...], path: Pa
     for panel, rig in zip(panels, COMPARED, strict=True):
         for name, result in results[rig].items():
             low, middle, high = np.percentile(result.checks_deg, (0, 50, 100), axis=0)
-            times = marks[: len(middle)]
             if name in FORMS:
-                panel.loglog(times, middle, "o-", color=colours[name], markersize=3, label=name)
-                panel.fill_between(times, low, high, color=colours[name], alpha=0.15, linewidth=0)
+                panel.loglog(marks, middle, "o-", color=colours[name], markersize=3, label=name)
+                panel.fill_between(marks, low, high, color=colours[name], alpha=0.15, linewidth=0)
             else:
                 panel.loglog(marks, middle, "--" if name == "pid" else "-", color="k", label=name)
         panel.axhline(GOAL_DEG, color="grey", linestyle=":", label="2°")
@@ -154,22 +146,22 @@ def plot(results: dict[str, dict[str, Result]], marks: tuple[int, ...], path: Pa
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="two seeds, and 30 s of learning")
-    parser.add_argument("--first-seed", type=int, default=1000)
     parser.add_argument("--plot", type=Path, help="draw the learning curves in this image")
-    arguments = parser.parse_args()
-    seeds = range(arguments.first_seed, arguments.first_seed + (2 if arguments.quick else 10))
+    arguments = parse(parser, 10)
     marks = MARKS_S[:6] if arguments.quick else MARKS_S
-    print(
-        "| rig | controller | learned | held while learning | ends within 2° | worst end "
-        "| RMS | over no control | e-stops |\n" + "| --- " * 9 + "|"
-    )
+    learning = ("rig", "controller", "learned", "held while learning")
+    print_header(*learning, "ends within 2°", "worst end", "RMS", "over no control", "e-stops")
     results: dict[str, dict[str, Result]] = {}
     for rig in COMPARED + DEFAULT_ONLY:
         names = (*(FORMS if rig in COMPARED else FORMS[:1]), "pid", "none")
-        results[rig] = {name: measure(load_rig(rig), name, seeds, marks) for name in names}
+        results[rig] = {
+            name: Result(
+                *zip(*each(partial(measure, rig, name, marks), arguments.seeds), strict=True)
+            )
+            for name in names
+        }
         for name, result in results[rig].items():
-            print(row(rig, name, result, results[rig]["none"], marks), flush=True)
+            print_row(*row(rig, name, result, results[rig]["none"], marks))
     if arguments.plot:
         plot(results, marks, arguments.plot)
 

@@ -1,8 +1,10 @@
 """The time that the Gaussian-feature policy takes in a frame, on a simulated rig."""
 
+import argparse
 from time import perf_counter
 
 import numpy as np
+from harness import parse, print_header, print_row
 
 from ros_rl.control.gaussian.policy import GaussianPolicy
 from ros_rl.settings.model import Model
@@ -25,8 +27,8 @@ class Timed(GaussianPolicy):
 
 
 if __name__ == "__main__":
-    print("| rig | learning: median | mean | 99th percentile | frozen: median |")
-    print("| --- " * 5 + "|")
+    parse(argparse.ArgumentParser(description=__doc__))
+    print_header("rig", "learning: median", "mean", "99th percentile", "frozen: median")
     for name in RIGS:
         rig = load_rig(name)
         policy, steps = Timed(rig, Model.nominal(rig), guarded=True), []
@@ -36,5 +38,4 @@ if __name__ == "__main__":
             seconds = run(Simulation.of(rig, 1000), policy, 120.0).step_s
             steps.append(1e6 * (seconds + policy.noting_s / len(seconds)))
         figures = np.median(steps[0]), steps[0].mean(), np.percentile(steps[0], 99)
-        cells = " | ".join(f"{figure:.0f} µs" for figure in (*figures, np.median(steps[1])))
-        print(f"| `{name}` | {cells} |")
+        print_row(f"`{name}`", *(f"{figure:.0f} µs" for figure in (*figures, np.median(steps[1]))))

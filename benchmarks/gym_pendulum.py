@@ -48,6 +48,7 @@ def returns(seeds: Iterable[int], settings: SearchSettings = SETTINGS) -> list[f
 
 
 if __name__ == "__main__":
-    argparse.ArgumentParser(description=__doc__).parse_args()
-    print("| Pendulum-v1, reset seeds 0-99 | mean return |\n| --- | --- |")
-    print(f"| cem | {np.mean(returns(range(100))):.1f} |")
+    from harness import parse
+
+    parse(argparse.ArgumentParser(description=__doc__))
+    print(f"\nMean return on reset seeds 0-99: {np.mean(returns(range(100))):.1f}.")

@@ -19,7 +19,6 @@ from ros_rl.sim.hardware import Hardware, draw_hardware
 from ros_rl.sim.lockstep import Simulation
 from ros_rl.sim.scenarios import make_scenario
 
-FRESH_SEEDS = range(1000, 1010)
 DRIFT, EXTRA_DELAY_S = 0.25, 0.02
 
 
@@ -41,6 +40,10 @@ def identified(name: str, seed: int, tuned: bool = True) -> Model:
 
 def _signs(seed: int, shape: tuple[int, ...]) -> np.ndarray:
     return 1 + DRIFT * np.random.default_rng([seed, 9]).choice([-1, 1], shape)
+
+
+def unchanged(hardware: Hardware) -> Hardware:
+    return hardware
 
 
 def drifted(hardware: Hardware) -> Hardware:
@@ -78,7 +81,7 @@ def trial(
     controller: str,
     scenario: str,
     seed: int,
-    change=lambda hardware: hardware,
+    change=unchanged,
     duration_s: float = 0.0,
 ) -> Run:
     """`ros-rl eval`, on a rig that may have changed since it was identified."""
@@ -96,9 +99,3 @@ def unrest(result: Run, since_s: float) -> tuple[float, float]:
     attitudes = result.attitudes[later]
     swing = 2 * np.sqrt(np.var(attitudes * np.sign(attitudes @ attitudes[0])[:, None], 0).sum())
     return changes / (result.times[-1] - since_s), float(np.degrees(swing))
-
-
-def print_table(header: list[str], rows: list[list[str]]) -> None:
-    for row in (header, ["---"] * len(header), *rows):
-        print(f"| {' | '.join(row)} |")
-    print(flush=True)

@@ -8,35 +8,35 @@ import sys
 import tempfile
 from pathlib import Path
 
-from identified import FRESH_SEEDS, identified, print_table, trial
+from controllers import SCENARIOS
+from harness import parse, print_header, print_row
+from identified import identified, trial
 
 from ros_rl.settings.files import write_settings
 from ros_rl.settings.rig import load_rig
+
+DOMAIN = "88"
 
 
 def live(scenario: str, seed: int) -> tuple[float, float]:
     """The error, and the seconds that it was taken over."""
     with tempfile.TemporaryDirectory() as folder:
         write_settings(model := Path(folder, "model.yaml"), identified("gimbal", seed))
-        options = (
-            f"--scenario {scenario} --seed {seed} --namespace live_{os.getpid()} --duration 30"
-        )
+        options = f"--scenario {scenario} --seed {seed} --duration 30"
         command = [sys.executable, "-m", "ros_rl.cli", "up", "--sim", *options.split()]
-        printed = subprocess.check_output([*command, "--model", model], text=True, timeout=180)
+        printed = subprocess.check_output(
+            [*command, "--model", model], text=True, timeout=180, stderr=subprocess.DEVNULL
+        )
     seconds, error = re.search(r"over (\d+) s.*\n +cem +([\d.]+)", printed).groups()
     return float(error), float(seconds)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("scenarios", nargs="*", default=["sway", "handheld", "track", "step"])
-    parser.add_argument("--quick", action="store_true", help="only the first scenario")
-    arguments, rows, seed = parser.parse_args(), [], FRESH_SEEDS[0]
-    for name in arguments.scenarios[: 1 if arguments.quick else None]:
+    os.environ["ROS_DOMAIN_ID"] = DOMAIN
+    options, rig = parse(argparse.ArgumentParser(description=__doc__)), load_rig("gimbal")
+    print_header("scenario", "seed", "live", "`eval`", "ratio")
+    for seed, name in enumerate(SCENARIOS[: 1 if options.quick else None], 1000):
         error, seconds = live(name, seed)
-        run = trial(
-            load_rig("gimbal"), identified("gimbal", seed), "cem", name, seed, duration_s=seconds
-        )
+        run = trial(rig, identified("gimbal", seed), "cem", name, seed, duration_s=seconds)
         same = run.scores()["rms_deg"]
-        rows.append([f"`{name}`", f"{error:.2f}°", f"{same:.2f}°", f"{error / same:.2f}"])
-    print_table(["scenario", "live", "`eval`", "ratio"], rows)
+        print_row(f"`{name}`", seed, f"{error:.2f}°", f"{same:.2f}°", f"{error / same:.2f}")

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ros_rl.api import evaluate
+from ros_rl.geometry.rotation import quat, relative
 from ros_rl.records.run_log import TOPIC_TYPES
 from ros_rl.records.writing import BagWriter
 from ros_rl.settings.model import Model
@@ -22,7 +23,9 @@ def write_bag(path: Path, seconds: float, *, close: bool = True, rig: str = "gim
     for topic in topics.keys() - {"settings"}:
         bag.add_topic("/" + topic.lstrip("/"), topics[topic])
     start, names, nothing = time.time_ns(), list(run.rig.joint_names), np.zeros(0)
-    zero, unknown = kinds["geometry_msgs/msg/Vector3"](0.0, 0.0, 0.0), np.zeros(9)
+    vector, unknown = kinds["geometry_msgs/msg/Vector3"], np.zeros(9)
+    turning = np.gradient(run.attitudes, run.times, axis=0)
+    rates = 2 * np.column_stack(relative(quat(run.attitudes.T), quat(turning.T))[1:])
     values = [
         kinds["diagnostic_msgs/msg/KeyValue"](key, "0.5")
         for key in ("loop_ms_p50", "train_error_deg", *"abcdefgh")
@@ -38,7 +41,7 @@ def write_bag(path: Path, seconds: float, *, close: bool = True, rig: str = "gim
         attitude = kinds["geometry_msgs/msg/Quaternion"](*run.attitudes[row, [1, 2, 3, 0]].tolist())
         command = (names, run.commands[row].copy(), nothing, nothing)
         fields = {
-            "imu/data": (attitude, unknown, zero, unknown, zero, unknown),
+            "imu/data": (attitude, unknown, vector(*rates[row]), unknown, vector(0, 0, 0), unknown),
             "sim/ground_truth": (attitude,),
             "command": command,
             "command/applied": command,

@@ -17,6 +17,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from harness import live_graph, parse, print_header, print_row
+
 from ros_rl.link import protocol
 from ros_rl.nodes.discovery import limit_discovery
 from ros_rl.settings.files import write_settings
@@ -27,6 +29,7 @@ from ros_rl.sim.mechanism import Mechanism
 from ros_rl.sim.scenarios import make_scenario
 
 DOMAIN = "89"
+RATES_HZ = (50, 200)
 ROS_RL = (sys.executable, "-m", "ros_rl.cli")
 
 
@@ -72,6 +75,10 @@ def bare_round_trip_ms(rate_hz: int, seconds: float) -> float:
     command = (sys.executable, __file__, "--bare", str(rate_hz), str(seconds))
     with running(*command, "pong"):
         return float(subprocess.check_output([*command, "ping"], timeout=seconds + 30))
+
+
+def children(launcher: "subprocess.Popen[str]") -> list[str]:
+    return Path(f"/proc/{launcher.pid}/task/{launcher.pid}/children").read_text().split()
 
 
 def usage(pids: list[str]) -> tuple[float, float]:
@@ -125,7 +132,7 @@ def measure_graph(rate_hz: int, seconds: float, folder: Path) -> tuple[list[floa
         while device.mechanism.time < device.mechanism.began + 2:
             assert launcher.poll() is None, "the graph did not start"
             serve(device.mechanism.time + 0.1)
-        pids = Path(f"/proc/{launcher.pid}/task/{launcher.pid}/children").read_text().split()
+        pids = children(launcher)
         latencies.clear()
         before, _ = usage(pids)
         serve(device.mechanism.time + seconds)
@@ -133,6 +140,27 @@ def measure_graph(rate_hz: int, seconds: float, folder: Path) -> tuple[list[floa
     os.close(master)
     os.close(slave)
     return latencies, (after - before) / seconds, memory
+
+
+def node_usage(rate_hz: int, controller: str, seconds: float) -> dict[str, str]:
+    """Each node's share of a core and memory, in a recorded run. A learner learns."""
+    with live_graph() as graph:
+        rig = graph.folder / "rig.yaml"
+        write_settings(rig, load_rig("gimbal").changed(link={"rate_hz": rate_hz}))
+        options = ["--rig", rig, "--controller", controller, "--record", graph.folder / "bag"]
+        options += ["--train"] if controller in ("gaussian", "actor") else []
+        launcher = graph.cli("up", "--sim", "--duration", "100", *options)
+        graph.client().wait_mode("auto")
+        time.sleep(5.0)
+        before = {pid: usage([pid])[0] for pid in children(launcher)}
+        time.sleep(seconds)
+        found = {}
+        for pid, used in before.items():
+            name = Path(f"/proc/{pid}/cmdline").read_text().split("\0")[3]
+            name += f", {controller}" * (name in ("planner", "policy"))
+            total, memory = usage([pid])
+            found[name] = f"{(total - used) / seconds:.0%}, {memory:.0f} MB"
+        return found
 
 
 def seconds_to_auto() -> float:
@@ -145,29 +173,31 @@ def seconds_to_auto() -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true")
     parser.add_argument("--bare", nargs=3, help=argparse.SUPPRESS)
-    arguments = parser.parse_args()
+    arguments = parse(parser)
     os.environ["ROS_DOMAIN_ID"] = DOMAIN
     limit_discovery(network=False)
     if arguments.bare:
         bare_node(arguments.bare[2], *map(float, arguments.bare[:2]))
     seconds = 5 if arguments.quick else 20
-    print(
-        "| control rate | sample in to command out | 99th percentile | bare round trip | CPU | memory |"
-    )
-    print("| --- | --- | --- | --- | --- | --- |")
-    for rate_hz in (50, 200):
+    latency = ("sample in to command out", "99th percentile", "bare round trip")
+    print_header("control rate", *latency, "CPU", "memory")
+    for rate_hz in RATES_HZ:
         with tempfile.TemporaryDirectory() as folder:
             latencies, share, memory = measure_graph(rate_hz, seconds, Path(folder))
         ours, bare = statistics.median(latencies), bare_round_trip_ms(rate_hz, seconds)
-        print(
-            f"| {rate_hz} Hz | {ours:.2f} ms ({ours / bare:.2f}x bare) "
-            f"| {statistics.quantiles(latencies, n=100)[98]:.2f} ms | {bare:.2f} ms | {share:.0%} | {memory:.0f} MB |"
-        )
-    print(
-        f"\nFrom `ros-rl up --sim` to `auto`: {statistics.median(seconds_to_auto() for _ in range(3)):.1f} s."
-    )
+        slowest = statistics.quantiles(latencies, n=100)[98]
+        times = f"{ours:.2f} ms ({ours / bare:.2f}x bare)", f"{slowest:.2f} ms", f"{bare:.2f} ms"
+        print_row(f"{rate_hz} Hz", *times, f"{share:.0%}", f"{memory:.0f} MB")
+    print_header("node", *(f"{rate_hz} Hz" for rate_hz in RATES_HZ))
+    shown = set()
+    for controller in ("cem", "pid", "gaussian", "actor"):
+        runs = [node_usage(rate_hz, controller, seconds / 2) for rate_hz in RATES_HZ]
+        for name in (name for name in runs[0] if name not in shown):
+            print_row(name, *(run[name] for run in runs))
+        shown |= runs[0].keys()
+    start = statistics.median(seconds_to_auto() for _ in range(3))
+    print(f"\nFrom `ros-rl up --sim` to `auto`: {start:.1f} s.")
 
 
 if __name__ == "__main__":

@@ -5,18 +5,18 @@ import sys
 from functools import partial
 from itertools import product
 from math import radians
-from pathlib import Path
 
 import numpy as np
+from harness import each, parse, print_header, print_row
+
+# isort: split
+from rough import OPEN_LOOP, ROUGH, Trial
 
 from ros_rl.errors import UserError
 from ros_rl.procedures.excitation import excite
 from ros_rl.settings.rig import load_rig
 from ros_rl.sim.lockstep import Simulation
 from ros_rl.sim.scenarios import SCENARIOS
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
-from rough import OPEN_LOOP, ROUGH, Trial
 
 SERVO_RIGS, WHEEL_RIGS = ("gimbal", "leveller", "pan_tilt"), ("wheels", "pendulum")
 
@@ -48,24 +48,27 @@ def false_stops(seeds, seconds):
             ["gimbal"], OPEN_LOOP, ["still"], ["slow"]
         ),
     }
-    print("| healthy rigs | runs | e-stops |\n| --- | --- | --- |")
+    print_header("healthy rigs", "runs", "e-stops")
     for label, cases in groups.items():
-        runs = stops = 0
-        for (rig, driver, situation, hardware), seed in product(cases, seeds):
-            try:
-                trial = Trial(rig, driver, situation, seed, hardware)
-            except UserError:
-                continue  # This rig cannot do that scenario.
-            ran = trial.run(seconds, lambda trial=trial: trial.stopped)
-            runs += 1
-            if trial.stopped:
-                stops += 1
-                case = (rig, driver, situation, hardware, seed)
-                print(*case, f"at {ran:.1f} s:", trial.stopped, file=sys.stderr)
-        print(f"| {label} | {runs} | {stops} |", flush=True)
-    rigs = [load_rig(name) for name in SERVO_RIGS + WHEEL_RIGS]
-    stops = [excitation_stops(rig, seed) for rig in rigs for seed in seeds]
-    print(f"| `identify`'s excitation | {len(stops)} | {sum(stops)} |", flush=True)
+        found = each(lambda case: stops(*case[0], case[1], seconds), product(cases, seeds))
+        print_row(label, len(found) - found.count(None), found.count(True))
+    cases = product(map(load_rig, SERVO_RIGS + WHEEL_RIGS), seeds)
+    found = each(lambda case: excitation_stops(*case), cases)
+    print_row("`identify`'s excitation", len(found), sum(found))
+
+
+def stops(rig, driver, situation, hardware, seed, seconds):
+    """None, if this rig cannot do that scenario."""
+    try:
+        trial = Trial(rig, driver, situation, seed, hardware)
+    except UserError:
+        return None
+    ran = trial.run(seconds, lambda: trial.stopped)
+    if trial.stopped:
+        print(
+            rig, driver, situation, hardware, seed, f"{ran:.1f} s:", trial.stopped, file=sys.stderr
+        )
+    return bool(trial.stopped)
 
 
 def excitation_stops(rig, seed):
@@ -118,20 +121,20 @@ def detections(seeds):
         "reversed wheel, 10° step or a swing": (miswired, WHEEL_RIGS, "reversed"),
         "swapped channels, 10° step": (miswired, (*SERVO_RIGS, "wheels"), "swapped"),
     }
-    print("\n| fault | controller | within 1 s | within 10 s | median, s |")
-    print("| --- | --- | --- | --- | --- |")
-    for (label, (trial, rigs, case)), driver in product(rows.items(), ("cem", "pid")):
-        times = np.array([trial(rig, driver, case, seed) for rig in rigs for seed in seeds])
-        counts = (f"{np.sum(times < limit)} of {len(times)}" for limit in (1.0, 10.0))
-        median = f"{np.median(times):.2f}" if np.median(times) < 10 else "-"
-        print(f"| {label} | `{driver}` | {' | '.join(counts)} | {median} |", flush=True)
+    counts = ("`cem`: within 1 s, 10 s", "`pid`: within 1 s, 10 s")
+    print_header("fault", *counts, "of", "median: `cem`, `pid`")
+    for label, (trial, rigs, case) in rows.items():
+        jobs = [
+            partial(trial, rig, driver, case, seed)
+            for driver, rig, seed in product(("cem", "pid"), rigs, seeds)
+        ]
+        times = np.reshape(each(lambda job: job(), jobs), (2, -1))
+        caught = (f"{np.sum(row < 1.0)}, {np.sum(row < 10.0)}" for row in times)
+        medians = (f"{median:.2f} s" if median < 10 else "-" for median in np.median(times, axis=1))
+        print_row(label, *caught, times.shape[1], ", ".join(medians))
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true")
-    parser.add_argument("--first-seed", type=int, default=2000)
-    options = parser.parse_args()
-    first = options.first_seed
-    false_stops(range(first, first + (1 if options.quick else 2)), 10 if options.quick else 20)
-    detections(range(first, first + (2 if options.quick else 6)))
+    options = parse(argparse.ArgumentParser(description=__doc__), 6, first_seed=2000)
+    false_stops(options.seeds[: 1 if options.quick else 2], 10 if options.quick else 20)
+    detections(options.seeds)

@@ -19,6 +19,7 @@ os.environ["XLA_FLAGS"] = (
 os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
 
 import numpy as np
+from harness import parse, print_header, print_row
 
 from ros_rl import jit
 from ros_rl.control.planning.body_costs import BODY, cost
@@ -210,11 +211,12 @@ def narrow_vector_ms() -> list[float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--ours-only", action="store_true", help="print only our times, in ms")
-    ours_only = parser.parse_args().ours_only
+    ours_only = parse(parser).ours_only
     if not ours_only:
         narrow = narrow_vector_ms()
-        print("| samples x steps x iterations | ros_rl | JAX | pytorch-mppi | ros_rl, 128-bit |")
-        print("| --- | --- | --- | --- | --- |")
+        print_header(
+            "samples x steps x iterations", "ros_rl", "JAX", "pytorch-mppi", "ros_rl, 128-bit"
+        )
     for index, (samples, horizon) in enumerate(SIZES):
         rig, task, problem = make_problem(samples, horizon)
         ours = Cem(task, problem, rig.planner, 0).plan
@@ -230,11 +232,12 @@ def main() -> None:
             *jax_plans(rig, problem, probe, expected),
         ]
         own, mppi, *jax = median_ms([ours, *peers])
-        print(
-            f"| {samples} x {horizon} x {ITERATIONS} | {own:.3f} ms "
-            f"| {min(jax):.3f} ms ({min(jax) / own:.1f}x) | {mppi:.1f} ms ({mppi / own:.0f}x) "
-            f"| {narrow[index]:.3f} ms |"
+        peers_ms = (
+            f"{min(jax):.3f} ms ({min(jax) / own:.1f}x)",
+            f"{mppi:.1f} ms ({mppi / own:.0f}x)",
         )
+        size = f"{samples} x {horizon} x {ITERATIONS}"
+        print_row(size, f"{own:.3f} ms", *peers_ms, f"{narrow[index]:.3f} ms")
 
 
 if __name__ == "__main__":

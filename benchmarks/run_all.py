@@ -1,32 +1,35 @@
 """Runs the benchmarks one after another, since each needs the machine to itself."""
 
 import argparse
+import os
 import subprocess
 import sys
+import tempfile
+import time
 from pathlib import Path
 
-HELPERS = {"run_all", "long_bag", "picture"}
+from harness import parse
+
+HELPERS = {"harness", "identified", "long_bag", "picture", "run_all"}
 
 
 def main() -> None:
-    scripts = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.py"))}
-    names = [
-        name
-        for name, path in scripts.items()
-        if name not in HELPERS and "__main__" in path.read_text()
-    ]
+    folder = Path(__file__).parent
+    names = sorted({path.stem for path in folder.glob("*.py")} - HELPERS)
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("only", nargs="*", help=f"of {', '.join(names)}")
-    parser.add_argument("--quick", action="store_true", help="fewer seeds and shorter runs")
-    arguments = parser.parse_args()
-    if unknown := set(arguments.only) - set(names):
+    options = parse(parser)
+    if unknown := set(options.only) - set(names):
         parser.error(f"there is no benchmark {', '.join(unknown)}; choose from {', '.join(names)}")
     failed = []
-    for name in arguments.only or names:
-        print(f"\n## {name}\n", flush=True)
-        quick = ["--quick"] * (arguments.quick and '"--quick"' in scripts[name].read_text())
-        if subprocess.call([sys.executable, scripts[name], *quick]):
-            failed.append(name)
+    with tempfile.TemporaryDirectory() as models:
+        environment = {"ROS_RL_MODELS": models, "OPENBLAS_NUM_THREADS": "1", **os.environ}
+        for name in options.only or names:
+            print(f"\n## {name}", flush=True)
+            began, command = time.monotonic(), [sys.executable, folder / f"{name}.py"]
+            if subprocess.call(command + ["--quick"] * options.quick, env=environment):
+                failed.append(name)
+            print(f"\nThat took {time.monotonic() - began:.0f} s.", flush=True)
     if failed:
         sys.exit(f"These failed: {', '.join(failed)}")
 

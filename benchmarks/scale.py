@@ -5,35 +5,41 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+from harness import live_graph, parse, print_header, print_row
+from long_bag import write_bag
 
 from ros_rl.control.catalog import Choice, build_controller
+from ros_rl.settings.files import write_settings
 from ros_rl.settings.model import Model
 from ros_rl.settings.rig import load_rig
 from ros_rl.sim.evaluation import run
 from ros_rl.sim.lockstep import Simulation
 from ros_rl.sim.scenarios import make_scenario
 
+Job = Callable[[Path, int], str]
+
 ROS_RL = (sys.executable, "-m", "ros_rl.cli")
-HERE = Path(__file__).parent
 
 
 # A child's peak memory starts at its parent's, so a small process stands between them.
 TIMER = """
 import resource, subprocess, sys, time
 began = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True, capture_output=True)
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
 peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
 print(f"{time.perf_counter() - began:.2f} s, {peak:.0f} MB")
 """
 
 
-def measure(*command: object) -> str:
-    return subprocess.check_output(
-        [sys.executable, "-c", TIMER, *map(str, command)], text=True
-    ).strip()
+def measure(*arguments: object, env: dict[str, str] | None = None) -> str:
+    command = [sys.executable, "-c", TIMER, *ROS_RL, *map(str, arguments)]
+    ran = subprocess.run(command, text=True, env=env, capture_output=True)
+    assert not ran.returncode, ran.stderr
+    return ran.stdout.strip()
 
 
 def imu_log(path: Path, rows: int) -> None:
@@ -58,38 +64,72 @@ def imu_log(path: Path, rows: int) -> None:
     )
 
 
-def keyframes(path: Path, rows: int) -> None:
+def keyframes(folder: Path, rows: int) -> Path:
     times = np.arange(rows) * 0.02
     table = np.column_stack([times, 20 * np.sin(np.outer(times, (0.7, 0.5, 0.3)))])
-    np.savetxt(path, table, "%.5f", ",", header="t,roll,pitch,yaw", comments="")
+    np.savetxt(folder / "path.csv", table, "%.5f", ",", header="t,roll,pitch,yaw", comments="")
+    return folder / "path.csv"
 
 
 def fuse(folder: Path, rows: int) -> str:
     imu_log(folder / "imu.csv", rows)
-    return measure(*ROS_RL, "fuse", folder / "imu.csv", "--out", folder / "out.csv")
+    return measure("fuse", folder / "imu.csv", "--out", folder / "out.csv")
 
 
-def follow(folder: Path, rows: int) -> str:
-    keyframes(folder / "path.csv", rows)
-    return measure(*ROS_RL, "eval", "--trajectory", folder / "path.csv")
+def evaluate_path(folder: Path, rows: int) -> str:
+    return measure("eval", "--trajectory", keyframes(folder, rows))
 
 
 def evaluate(folder: Path, seeds: int) -> str:
-    return measure(*ROS_RL, "eval", "--seed", f"1-{seeds}")
+    return measure("eval", "--seed", f"1-{seeds}")
 
 
-def control_rate(folder: Path, rate_hz: int) -> str:
-    servos = "".join(
-        f"  - {{axis: {axis}, channel: {i}}}\n" for i, axis in enumerate(("yaw", "pitch", "roll"))
-    )
-    (folder / "rig.yaml").write_text(f"servos:\n{servos}link: {{rate_hz: {rate_hz}}}\n")
-    return measure(*ROS_RL, "eval", "--rig", folder / "rig.yaml")
+def at_rate(*arguments: object) -> Job:
+    def job(folder: Path, rate_hz: int) -> str:
+        write_settings(folder / "rig.yaml", load_rig("gimbal").changed(link={"rate_hz": rate_hz}))
+        out = () if arguments[0] == "eval" else ("--out", folder / "out.yaml")
+        return measure(*arguments, "--rig", folder / "rig.yaml", *out)
+
+    return job
+
+
+def bag(folder: Path, minutes: int) -> Path:
+    if not (path := folder / f"bag_{minutes}").exists():
+        write_bag(path, 60 * minutes)
+    return path
 
 
 def report(folder: Path, minutes: int) -> str:
-    bag, page = folder / f"bag_{time.time_ns()}", folder / "run.html"
-    subprocess.check_call([sys.executable, HERE / "long_bag.py", bag, str(60 * minutes)])
-    return f"{measure(*ROS_RL, 'report', bag, '--out', page)}, a {page.stat().st_size / 1e6:.1f} MB page"
+    figures = measure("report", bag(folder, minutes), "--out", page := folder / "run.html")
+    return f"{figures}, a {page.stat().st_size / 1e6:.1f} MB page"
+
+
+def identify(folder: Path, minutes: int) -> str:
+    return measure("identify", "--bag", bag(folder, minutes), "--out", folder / "out.yaml")
+
+
+def train_gaussian(folder: Path, minutes: int) -> str:
+    return measure("train", "--learner", "gaussian", "--minutes", minutes, "--out", folder / "g")
+
+
+def train_srl(folder: Path, rows: int) -> str:
+    options = ("--trajectory", keyframes(folder, rows), "--minutes", 0.2, "--out", folder / "a")
+    return measure("train", "--learner", "srl", *options)
+
+
+def talk_to_a_graph() -> None:
+    with live_graph() as graph:
+        graph.cli("up", "--sim", "--duration", "200")
+        (client := graph.client()).wait_mode("auto")
+        paths = (keyframes(graph.folder, rows) for rows in (1000, 10_000))
+        sent = [measure("follow", path, env=graph.env) for path in paths]
+        print_row("`follow`, 1,000 and 10,000 keyframes", *sent)
+        graph.spin(1.0)
+        modes = [message.data for _, message in client.heard["mode"]]
+        assert modes[modes.index("auto") :] == ["auto"], "a long trajectory broke the loop"
+        print_header("command", "against a running graph")
+        for command in ("status", "target 0 5 0", "zero-heading", "stop", "disarm", "arm"):
+            print_row(f"`{command}`", measure(*command.split(), env=graph.env))
 
 
 def eval_speed() -> float:
@@ -107,27 +147,28 @@ def eval_speed() -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="a tenth of the bags' length")
-    minutes = 6 if parser.parse_args().quick else 60
+    quick = parse(argparse.ArgumentParser(description=__doc__)).quick
+    minutes = 6 if quick else 60
+    # A first, small run of each compiles its kernels.
     jobs = [
         ("`fuse`, {} rows", fuse, 1000, 100_000, 1_000_000),
-        ("`eval --trajectory`, {} keyframes", follow, 100, 1000, 10_000),
+        ("`eval --trajectory`, {} keyframes", evaluate_path, 100, 1000, 10_000),
         ("`eval`, {} runs of 30 s", evaluate, 1, 1, 10),
-        ("`eval`, control at {} Hz", control_rate, 50, 50, 200),
-        ("`report`, a bag of {} minutes", report, 1, minutes, 10 * minutes),
+        ("`eval`, at {} Hz", at_rate("eval"), 50, 50, 200),
+        ("`calibrate --sim`, at {} Hz", at_rate("calibrate", "--sim"), 50, 50, 200),
+        ("`identify --sim`, at {} Hz", at_rate("identify", "--sim"), 50, 50, 200),
+        ("`identify --bag`, {} minutes", identify, 1, minutes, 10 * minutes),
+        ("`report`, {} minutes", report, 1, minutes, 10 * minutes),
+        ("`train` of `gaussian`, {} minutes", train_gaussian, 1, 2, 20),
+        ("`train` of `srl` for 12 s, {} keyframes", train_srl, 100, 1000, 10_000),
     ]
-    print("| command | usual | large |\n| --- | --- | --- |")
+    print_header("command", "usual", "large")
     with tempfile.TemporaryDirectory() as name:
-        for label, job, warm_up, usual, large in jobs:
-            job(Path(name), warm_up)
-            cells = [
-                label.format(f"{usual:,} and {large:,}"),
-                job(Path(name), usual),
-                job(Path(name), large),
-            ]
-            print(f"| {' | '.join(cells)} |", flush=True)
-    print(f"\n`ros-rl --help`: {measure(*ROS_RL, '--help')}.")
+        for label, job, *sizes in jobs:
+            _, *cells = (job(Path(name), size) for size in sizes)
+            print_row(label.format(f"{sizes[1]:,} and {sizes[2]:,}"), *cells)
+    talk_to_a_graph()
+    print(f"\n`ros-rl --help`: {measure('--help')}.")
     print(f"`eval` of `cem` on the gimbal, once warm: {eval_speed():.0f}x real time.")
 
 

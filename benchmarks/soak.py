@@ -1,18 +1,17 @@
 """Runs the real nodes on a swaying simulated gimbal, and watches for lost samples and leaks."""
 
 import argparse
-import sys
-import tempfile
 import time
 from pathlib import Path
 
 from diagnostic_msgs.msg import DiagnosticArray
+from harness import live_graph, parse, print_header, print_row
 from rclpy import create_node
 
-from ros_rl.control.catalog import entry
+# isort: split
+from graph import START_S
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
-from graph import START_S, Graph
+from ros_rl.control.catalog import entry
 
 SETTLE_S = 60.0
 
@@ -44,22 +43,19 @@ def soak(graph, minutes, controller):
             sizes = {name: resident_mb(process) for name, process in nodes.items()}
             first = first or sizes
             most = {name: max(most[name], size) for name, size in sizes.items()}
-    print(f"| over {minutes:g} minutes | |\n| --- | --- |")
+    print_header(f"over {minutes:g} minutes", "")
     for key in ("samples", "lost_samples", "bad_frames", "mode"):
-        print(f"| {key} | {latest[key]} |")
+        print_row(key, latest[key])
     for name in nodes:
         growth = most[name] - first[name]
-        print(f"| `{name}` after a minute | {first[name]:.0f} MB, then {growth:+.2f} MB at most |")
+        print_row(
+            f"`{name}` after a minute", f"{first[name]:.0f} MB, then {growth:+.2f} MB at most"
+        )
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true")
     parser.add_argument("--controller", default="cem")
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        started = Graph(Path(folder))
-        try:
-            soak(started, 1.5 if options.quick else 30, options.controller)
-        finally:
-            started.close()
+    options = parse(parser)
+    with live_graph() as started:
+        soak(started, 1.5 if options.quick else 30, options.controller)

@@ -2,19 +2,17 @@
 
 import argparse
 import random
-import sys
-import tempfile
 import time
 from array import array
-from pathlib import Path
 
+from harness import live_graph, parse, print_header, print_row
 from std_msgs.msg import UInt8MultiArray
 
-from ros_rl.settings.weights import SHIPPED
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
+# isort: split
 from actors import with_nan
-from graph import LATCHED, START_S, Graph
+from graph import LATCHED, START_S
+
+from ros_rl.settings.weights import SHIPPED
 
 BAD_WEIGHTS_HZ = 10
 # The trainer never rests: its first spell of training outlasts the measurement.
@@ -39,14 +37,13 @@ def measure(graph, seconds):
         while time.monotonic() < end:
             act()
             graph.spin(1 / BAD_WEIGHTS_HZ)
-        cells = " | ".join(str(b - a) for a, b in zip(before, counts(), strict=True))
-        print(f"| {name} | {cells} |", flush=True)
+        print_row(name, *(b - a for a, b in zip(before, counts(), strict=True)))
 
     def send_bad():
         bad.append(bad.pop(0))
         meddler.publish(UInt8MultiArray(data=array("B", bad[0])))
 
-    print("| while | frames | late commands | changes of mode |\n| --- | --- | --- | --- |")
+    print_header("while", "frames", "late commands", "changes of mode")
     graph.spin(1.0)
     phase("there is no trainer")
     trainer = graph.start("trainer", rig="wheels", **ALWAYS_BUSY)
@@ -59,12 +56,6 @@ def measure(graph, seconds):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=16.0, help="of each phase")
-    seconds = parser.parse_args().seconds
-    with tempfile.TemporaryDirectory() as folder:
-        graph = Graph(Path(folder))
-        try:
-            measure(graph, seconds)
-        finally:
-            graph.close()
+    quick = parse(argparse.ArgumentParser(description=__doc__)).quick
+    with live_graph() as started:
+        measure(started, 10.0 if quick else 20.0)

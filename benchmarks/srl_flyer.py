@@ -5,8 +5,10 @@ For each seed, each method trains one policy on all five, and flies each on four
 
 import argparse
 import time
+from functools import partial
 
 import numpy as np
+from harness import each, parse, print_header, print_row
 
 from ros_rl.control.srl.bodies import FlyerBody
 from ros_rl.control.srl.network import Policy
@@ -27,7 +29,7 @@ METHODS = {
 }
 
 
-def flights(changes, seed, cap_s):
+def flights(changes, cap_s, seed):
     """Scores by manoeuvre and flyer, and the CPU time that training took."""
     body, courses = FlyerBody(), [load_trajectory(name) for name in MANOEUVRES]
     task = body.settings.task.model_copy(update=changes)
@@ -50,23 +52,19 @@ def flights(changes, seed, cap_s):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--methods", nargs="+", default=list(METHODS), choices=METHODS)
-    parser.add_argument("--first-seed", type=int, default=1000)
-    parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--quick", action="store_true", help="one seed, and 5 s of training")
-    options = parser.parse_args()
-    seeds = range(options.first_seed, options.first_seed + (1 if options.quick else options.seeds))
-    print(f"| method | {' | '.join(MANOEUVRES)} | mean | time ÷ nominal | done | CPU s |")
-    print("| --- " * (len(MANOEUVRES) + 5) + "|")
+    options = parse(parser, 5)
+    print_header("method", *(f"`{name}`" for name in MANOEUVRES), "mean", "time", "done", "CPU")
     for method in options.methods:
-        runs = [flights(METHODS[method], seed, 5.0 if options.quick else CAP_S) for seed in seeds]
+        cap_s = 5.0 if options.quick else CAP_S
+        runs = each(partial(flights, METHODS[method], cap_s), options.seeds)
         table = np.concatenate([table for table, _ in runs], axis=1)
-        means = [*table.mean(axis=1), table.mean(axis=(0, 1))]
-        cells = " | ".join(f"{degrees:.1f}°, {metres:.2f} m" for degrees, metres, _, _ in means)
-        done = table[..., 3]
-        print(
-            f"| {method} | {cells} | {means[-1][2]:.2f} | {done.sum():.0f}/{done.size} "
-            f"| {max(cpu_s for _, cpu_s in runs):.0f} |",
-            flush=True,
+        means, done = [*table.mean(axis=1), table.mean(axis=(0, 1))], table[..., 3]
+        print_row(
+            method,
+            *(f"{degrees:.1f}°, {metres:.2f} m" for degrees, metres, _, _ in means),
+            f"{means[-1][2]:.2f}×",
+            f"{done.sum():.0f} of {done.size}",
+            f"{max(cpu_s for _, cpu_s in runs):.0f} s",
         )
 
 

@@ -10,6 +10,7 @@ import time
 import gymnasium
 import numpy as np
 import torch
+from harness import each, parse, print_header, print_row
 
 from ros_rl.control.catalog import Choice, build_controller
 from ros_rl.control.srl.network import forward
@@ -116,31 +117,27 @@ def step_times(rig_name, trajectory):
     return np.median(times), np.quantile(times, 1 - 0.5 / actor.body.frames_a_decision)
 
 
+def race(seed):
+    torch.set_num_threads(1)
+    (steps, cpu_s), (their_steps, their_s) = to_goal(Ours(seed)), to_goal(Sac(seed))
+    times = f"{steps} steps, {cpu_s:.2f} s", f"SAC: {their_steps} steps, {their_s:.1f} s"
+    return f"Pendulum-v1 to -200, seed {seed}", *times, f"{their_s / cpu_s:.0f}×"
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parts = ("pendulum", "updates", "step")
     parser.add_argument("--parts", nargs="+", default=parts, choices=parts)
-    parser.add_argument("--first-seed", type=int, default=1000)
-    parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--quick", action="store_true", help="one seed")
-    options = parser.parse_args()
-    seeds = range(options.first_seed, options.first_seed + (1 if options.quick else options.seeds))
-    torch.set_num_threads(1)
-    print("| measure | ros_rl | Stable-Baselines3 | ratio |\n| --- | --- | --- | --- |")
-    for seed in seeds if "pendulum" in options.parts else ():
-        (steps, cpu_s), (their_steps, their_s) = to_goal(Ours(seed)), to_goal(Sac(seed))
-        print(
-            f"| Pendulum-v1 to -200, seed {seed} | {steps} steps, {cpu_s:.2f} s "
-            f"| SAC: {their_steps} steps, {their_s:.1f} s | {their_s / cpu_s:.0f}× |",
-            flush=True,
-        )
+    options = parse(parser, 5)
+    print_header("measure", "ros_rl", "Stable-Baselines3", "ratio")
+    for cells in each(race, options.seeds if "pendulum" in options.parts else ()):
+        print_row(*cells)
     if "updates" in options.parts:
         ours, theirs = update_rates()
-        print(f"| updates a second | {ours:.0f} | TD3: {theirs:.0f} | {ours / theirs:.1f}× |")
-    if "step" in options.parts:
-        for rig, trajectory in (("wheels", "zigzag"), ("gimbal", "zigzag")):
-            usual, deciding = step_times(rig, trajectory)
-            print(f"| a step on {rig} | {usual:.0f} µs; {deciding:.0f} µs with the network | | |")
+        print_row("updates a second", f"{ours:.0f}", f"TD3: {theirs:.0f}", f"{ours / theirs:.1f}×")
+    for rig in ("wheels", "gimbal") if "step" in options.parts else ():
+        usual, deciding = step_times(rig, "zigzag")
+        print_row(f"a step on {rig}", f"{usual:.0f} µs; {deciding:.0f} µs with the network", "", "")
 
 
 if __name__ == "__main__":

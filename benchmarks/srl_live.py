@@ -9,9 +9,12 @@ import argparse
 import tempfile
 import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+from harness import each, parse, print_header, print_row
+from srl_trajectories import TRAJECTORIES
 
 from ros_rl.control.srl.actor import Actor
 from ros_rl.control.srl.apprentice import Apprentice
@@ -27,10 +30,6 @@ from ros_rl.sim.lockstep import Simulation
 from ros_rl.sim.scenarios import Scenario
 
 OFF, CPU_SHARE = 0.25, 0.25
-TRAJECTORIES = {
-    "wheels": ("zigzag", "roll_then_turn"),
-    "gimbal": ("zigzag_fast", "roll_then_turn_fast"),
-}
 
 
 def off_the_model(rig, seed):
@@ -86,34 +85,33 @@ def scores(rig, policy, hardware):
     return np.mean(rows, axis=0)
 
 
+def before_and_after(name, seconds, seed):
+    """The scores of three policies, and how many policies were rolled back."""
+    rig = load_rig(name)
+    start, hardware = load_actor(rig, Model.nominal(rig), None), off_the_model(rig, seed)
+    with tempfile.TemporaryDirectory() as folder:
+        coach = train_live(rig, start, hardware, seed, seconds, Path(folder))
+    policies = (start, replace(start, model=coach.proven.model), coach.proven)
+    return [scores(rig, policy, hardware) for policy in policies], coach.rollbacks
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rigs", nargs="+", default=list(TRAJECTORIES), choices=TRAJECTORIES)
-    parser.add_argument("--first-seed", type=int, default=1000)
-    parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--quick", action="store_true", help="one seed, and 100 s on the rig")
-    options = parser.parse_args()
-    seeds = range(options.first_seed, options.first_seed + (1 if options.quick else options.seeds))
-    print("| rig | seed | before | refitted model alone | after | change | kept, rolled back |")
-    print("| --- " * 7 + "|")
-    for rig in map(load_rig, options.rigs):
-        start, table = load_actor(rig, Model.nominal(rig), None), []
-        for seed in seeds:
-            hardware = off_the_model(rig, seed)
-            with tempfile.TemporaryDirectory() as folder:
-                seconds = 100.0 if options.quick else 300.0
-                coach = train_live(rig, start, hardware, seed, seconds, Path(folder))
-            policies = (start, replace(start, model=coach.proven.model), coach.proven)
-            table.append([scores(rig, policy, hardware) for policy in policies])
-            on_probation = coach.present is not coach.proven
-            tally = f"{coach.accepted - coach.rollbacks - on_probation}, {coach.rollbacks}"
-            show(rig.name, seed, table[-1], tally)
-        show(rig.name, "mean", np.mean(table, axis=0), "")
-
-
-def show(name, seed, row, tally):
-    cells = " | ".join(f"{error:.2f}° at {slowness:.2f}×" for error, slowness in row)
-    print(f"| {name} | {seed} | {cells} | {row[2][0] / row[0][0] - 1:+.0%} | {tally} |", flush=True)
+    options = parse(parser, 5)
+    stages = ("before", "the refitted model alone", "after")
+    print_header("rig", *stages, "change in error", "by seed", "rollbacks")
+    for name in options.rigs:
+        runs = each(partial(before_and_after, name, 100 if options.quick else 300), options.seeds)
+        table = np.array([stages for stages, _ in runs])
+        means = table.mean(axis=0)
+        print_row(
+            f"`{name}`",
+            *(f"{error:.2f}°, {slowness:.2f}×" for error, slowness in means),
+            f"{means[2, 0] / means[0, 0] - 1:+.0%}",
+            ", ".join(f"{change:+.0%}" for change in table[:, 2, 0] / table[:, 0, 0] - 1),
+            sum(rollbacks for _, rollbacks in runs),
+        )
 
 
 if __name__ == "__main__":

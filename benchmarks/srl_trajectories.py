@@ -9,6 +9,7 @@ import time
 from functools import partial
 
 import numpy as np
+from harness import each, parse, print_header, print_row
 from identified import identified
 
 from ros_rl.control.catalog import Choice, build_controller
@@ -31,6 +32,7 @@ TRAJECTORIES = {
 CLEARANCE_DEG = {"wheels": 3.0, "gimbal": 2.5}
 UNTRAINED = {"shipped actor": "actor", "cem": "cem", "pid": "pid"}
 METHODS = ("srl", "fixed", "closest", "plain", "slowed clock", *UNTRAINED)
+IDENTIFIED_METHODS = ("srl", "fixed", "slowed clock", "cem", "pid")
 # The law alone at a steady pace, which takes a little longer than srl.
 SLOWED_PACE = {"wheels": 0.6, "gimbal": 0.52}
 
@@ -64,42 +66,34 @@ def prepare(method, rig, trajectories, seed, cap_s, fitted):
     return partial(Actor, rig, model, policy), time.process_time() - began
 
 
+def flights(name, method, cap_s, fitted, seed):
+    """For each trajectory: the error, the time over the nominal, completion, and training's CPU."""
+    rig, rows = load_rig(name), []
+    trajectories = [load_trajectory(preset) for preset in TRAJECTORIES[name]]
+    build, cpu_s = prepare(method, rig, trajectories, seed, cap_s, fitted)
+    for trajectory in trajectories:
+        flown = follow(rig, build(), trajectory, seed)
+        done = flown.progress == 1.0 and not flown.stopped
+        rows.append((flown.dtw_deg, flown.duration_s / trajectory.duration_s, done, cpu_s))
+    return rows
+
+
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rigs", nargs="+", default=list(TRAJECTORIES), choices=TRAJECTORIES)
-    parser.add_argument("--methods", nargs="+", default=METHODS, choices=METHODS)
-    parser.add_argument("--identified", action="store_true", help="give all a fitted model")
-    parser.add_argument("--first-seed", type=int, default=1000)
-    parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--quick", action="store_true", help="one seed, and 5 s of training")
-    options = parser.parse_args()
-    seeds = range(options.first_seed, options.first_seed + (1 if options.quick else options.seeds))
-    print("| rig | trajectory | method | dtw_deg (worst) | time ÷ nominal (worst) | done | CPU s |")
-    print("| --- | --- | --- | --- | --- | --- | --- |")
-    for rig in map(load_rig, options.rigs):
-        names = TRAJECTORIES[rig.name]
-        trajectories = [load_trajectory(name) for name in names]
-        for method in options.methods:
-            cap_s = 5.0 if options.quick else CAP_S
-            prepared = [
-                prepare(method, rig, trajectories, seed, cap_s, options.identified)
-                for seed in seeds
-            ]
-            longest = max(cpu_s for _, cpu_s in prepared)
-            for name, trajectory in zip(names, trajectories, strict=True):
-                runs = [
-                    follow(rig, build(), trajectory, seed)
-                    for seed, (build, _) in zip(seeds, prepared, strict=True)
-                ]
-                errors = [each.dtw_deg for each in runs]
-                slowness = [each.duration_s / trajectory.duration_s for each in runs]
-                done = sum(each.progress == 1.0 and not each.stopped for each in runs)
-                print(
-                    f"| {rig.name} | {name} | {method} | {np.mean(errors):.2f} ({max(errors):.2f}) "
-                    f"| {np.mean(slowness):.2f} ({max(slowness):.2f}) | {done}/{len(runs)} "
-                    f"| {longest:.0f} |",
-                    flush=True,
-                )
+    options = parse(argparse.ArgumentParser(description=__doc__), 5)
+    cap_s = 5.0 if options.quick else CAP_S
+    for name, fitted in (("wheels", False), ("gimbal", True), ("gimbal", False)):
+        title = f"`{name}`, {'identified' if fitted else 'no model file'}"
+        presets = (f"`{preset}`" for preset in TRAJECTORIES[name])
+        print_header(title, *presets, "worst run", "completed", "CPU")
+        for method in IDENTIFIED_METHODS if fitted else METHODS:
+            table = np.array(each(partial(flights, name, method, cap_s, fitted), options.seeds))
+            worst, done = table.max(axis=(0, 1)), table[..., 2]
+            print_row(
+                method,
+                *(f"{row[0]:.2f}°, {row[1]:.2f}×" for row in (*table.mean(axis=0), worst)),
+                f"{done.sum():.0f} of {done.size}",
+                f"{worst[3]:.0f} s" if worst[3] else "",
+            )
 
 
 if __name__ == "__main__":

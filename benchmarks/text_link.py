@@ -2,16 +2,14 @@
 
 import argparse
 import os
-import sys
-import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
+from harness import live_graph, parse, print_header, print_row
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
+# isort: split
 from devices import Plug, Sketch
-from graph import Graph
 
 RIG = "link: {protocol: text, baud: 921600, text: {columns: t gx gy gz ax ay az, time_unit: us}}"
 
@@ -55,19 +53,14 @@ def measure(graph, rate_hz, seconds):
         published = (len(client.heard["imu/data"]) - ages) / (time.monotonic() - began)
         age = client.values()["sample_age_ms_p99"]
         printed, fused = counts() - before
-    print(f"| {rate_hz} | {printed} | {fused} | {published:.1f} Hz | {age} ms | {load:.0%} |")
+    print_row(rate_hz, printed, fused, f"{published:.1f} Hz", f"{age} ms", f"{load:.0%}")
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true")
-    quick = parser.parse_args().quick
-    print("| lines a second | printed | fused | `imu/data` | sample age, 99% | of one core |")
-    print("| --- | --- | --- | --- | --- | --- |")
+    quick = parse(argparse.ArgumentParser(description=__doc__)).quick
+    print_header(
+        "lines a second", "printed", "fused", "`imu/data`", "sample age, 99%", "of one core"
+    )
     for rate in (1000, 10_000):
-        with tempfile.TemporaryDirectory() as folder:
-            started = Graph(Path(folder))
-            try:
-                measure(started, rate, 3 if quick else 20)
-            finally:
-                started.close()
+        with live_graph() as started:
+            measure(started, rate, 3 if quick else 20)
