@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import QuaternionStamped, Twist, TwistStamped
+from nav_msgs.msg import Path
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 from std_msgs.msg import String
@@ -21,6 +22,7 @@ from ros_rl.nodes import messages
 from ros_rl.nodes.discovery import limit_discovery
 from ros_rl.nodes.graph import ros_namespace
 from ros_rl.nodes.messages import LATCHED, RELIABLE
+from ros_rl.nodes.paths import path_bytes
 
 FIND_S = 6.0
 RETRY_S = 1.0
@@ -96,11 +98,11 @@ class RigClient:
     def follow(self, reference: Reference) -> None:
         """Sends a target or a trajectory, and waits until the rig has taken it."""
         last = reference.at(float("inf"))
+        topic, kind = "target", QuaternionStamped
+        message: Any = messages.attitude_message(time.time(), last)
         if len(reference.times) > 1:
-            topic, message = "trajectory", messages.path_message(reference)
-        else:
-            topic, message = "target", messages.attitude_message(time.time(), last)
-        publisher = self._node.create_publisher(type(message), topic, RELIABLE)
+            topic, kind, message = "trajectory", Path, path_bytes(reference)
+        publisher = self._node.create_publisher(kind, topic, RELIABLE)
         self._node.create_subscription(QuaternionStamped, "target/active", self._on_active, LATCHED)
         self.find(lambda: self._active and self.mode and publisher.get_subscription_count())
         if self.mode == "teleop":
@@ -108,7 +110,7 @@ class RigClient:
         for _ in range(3):
             self._active = None
             publisher.publish(message)
-            patience = RETRY_S + len(reference.times) / 2000
+            patience = RETRY_S + len(reference.times) / 20_000
             if self.spin(
                 patience, lambda: self._active and angle_between(self._active, last) < 1e-6
             ):

@@ -6,15 +6,13 @@ from math import isfinite
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from geometry_msgs.msg import PoseStamped, QuaternionStamped
-from nav_msgs.msg import Path
+from geometry_msgs.msg import QuaternionStamped
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import Imu, JointState
 from std_msgs.msg import Float64MultiArray
 
 from ros_rl.errors import UserError
 from ros_rl.estimation.sample import Sample
-from ros_rl.geometry.frames import tangent_frames
 from ros_rl.geometry.reference import Reference
 from ros_rl.geometry.rotation import Quat
 from ros_rl.geometry.vector import Vec3
@@ -75,32 +73,6 @@ def attitude_message(time: float, attitude: Sequence[float]) -> QuaternionStampe
     set_stamp(message.header.stamp, time)
     set_quaternion(message.quaternion, attitude)
     return message
-
-
-def path_message(reference: Reference) -> Path:
-    path = Path()
-    path.header.frame_id = WORLD_FRAME
-    times = reference.times - reference.times[0]
-    for time, attitude in zip(times.tolist(), reference.attitudes.tolist(), strict=True):
-        pose = PoseStamped()
-        set_stamp(pose.header.stamp, time)
-        set_quaternion(pose.pose.orientation, attitude)
-        path.poses.append(pose)
-    return path
-
-
-def read_path(path: Path) -> Reference:
-    """Timed from zero. Orientations that are all zeros are taken from the path's tangents."""
-    if not path.poses:
-        raise UserError("it has no poses")
-    stamps = np.array([(pose.header.stamp.sec, pose.header.stamp.nanosec) for pose in path.poses])
-    attitudes = np.array([read_quaternion(pose.pose.orientation) for pose in path.poses])
-    if not attitudes.any():
-        positions = np.array([read_vector(pose.pose.position) for pose in path.poses])
-        if not np.isfinite(positions).all():
-            raise UserError("it holds NaN or infinity")
-        attitudes = tangent_frames(positions)
-    return Reference.checked((stamps - stamps[0]) @ (1.0, 1e-9), attitudes)
 
 
 def reference_message(reference: Reference) -> Float64MultiArray:

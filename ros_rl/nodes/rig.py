@@ -22,6 +22,7 @@ from ros_rl.nodes.claim import claim_namespace
 from ros_rl.nodes.inbox import Inbox
 from ros_rl.nodes.messages import NEWEST, NEWEST_RELIABLE
 from ros_rl.nodes.parameters import declare_rig, graph_option, own
+from ros_rl.nodes.paths import read_path
 from ros_rl.nodes.rig_outbox import RigOutbox
 from ros_rl.nodes.shell import ERROR, OK, WARN, Shell, Status
 from ros_rl.nodes.timing import Timings
@@ -70,7 +71,7 @@ class RigNode(Shell):
         # On a thread of their own: a long trajectory is slow to unpack.
         self._targets = Inbox(self)
         self._targets.subscribe(QuaternionStamped, "target", self._on_target, NEWEST_RELIABLE)
-        self._targets.subscribe(Path, "trajectory", self._on_trajectory, NEWEST_RELIABLE)
+        self._targets.subscribe(Path, "trajectory", self._on_trajectory, NEWEST_RELIABLE, raw=True)
         self.create_service(SetBool, "arm", self._on_arm)
         self.create_service(Trigger, "estop", self._on_estop)
         self.create_service(Trigger, "zero_heading", self._on_zero_heading)
@@ -130,8 +131,8 @@ class RigNode(Shell):
         attitude = messages.read_quaternion(message.quaternion)
         self._follow("target", lambda: Reference.checked([0.0], attitude))
 
-    def _on_trajectory(self, message: Path) -> None:
-        self._follow("trajectory", lambda: messages.read_path(message))
+    def _on_trajectory(self, data: bytes) -> None:
+        self._follow("trajectory", lambda: read_path(data))
 
     def _follow(self, topic: str, read: Callable[[], Reference]) -> None:
         # A target and a trajectory that were waiting together can be taken in the wrong order.

@@ -13,6 +13,7 @@ from ros_rl.nodes import messages
 from ros_rl.nodes.inbox import Inbox
 from ros_rl.nodes.messages import LATCHED, RELIABLE
 from ros_rl.nodes.parameters import declare_rig, graph_option, own
+from ros_rl.nodes.paths import path_bytes
 from ros_rl.nodes.shell import OK, Shell, Status
 from ros_rl.sim.device import VirtualDevice
 from ros_rl.sim.evaluation import error_deg
@@ -65,22 +66,21 @@ class SimRigNode(Shell):
             self._scored += 1
 
     def _next_cue(self) -> None:
-        """Builds the next message ahead of its time, since a long path takes a while."""
         self._cue_at, reference = next(self._cues, (inf, None))
         if reference and len(reference.times) > 1:
-            self._cue = messages.path_message(reference)
+            self._cue: bytes | QuaternionStamped = path_bytes(reference)
         elif reference:
             self._cue = messages.attitude_message(time.time(), reference.attitudes[0].tolist())
 
     def _direct(self) -> None:
         wait = self._server.origin + self._mechanism.began + self._cue_at - time.monotonic()
         # The first target goes out before arming, so that it cannot undo one of the user's.
-        if self._cue_at == 0 and not isinstance(self._cue, Path):
+        if self._cue_at == 0 and not isinstance(self._cue, bytes):
             wait = 0.0 if self._reference and self._target.get_subscription_count() else inf
         if wait > 0:
             self._inbox.handle(min(wait, 0.01 if self._cue_at == 0 else 0.2))
             return
-        (self._trajectory if isinstance(self._cue, Path) else self._target).publish(self._cue)
+        (self._trajectory if isinstance(self._cue, bytes) else self._target).publish(self._cue)
         self._next_cue()
 
     def status(self) -> Status:
