@@ -12,7 +12,9 @@ setup(
     maintainer="ros_rl maintainers",
     python_requires=">=3.10",
     packages=find_packages(include=["ros_rl", "ros_rl.*"]),
-    package_data={"ros_rl": ["py.typed", "config/*/*", "records/*.html", "records/*.js"]},
+    package_data={
+        "ros_rl": ["py.typed", "config/*/*", "nodes/*.xml", "records/*.html", "records/*.js"]
+    },
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/ros_rl"]),
         ("share/ros_rl", ["package.xml"]),

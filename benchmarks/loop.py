@@ -20,7 +20,6 @@ from pathlib import Path
 from harness import live_graph, parse, print_header, print_row
 
 from ros_rl.link import protocol
-from ros_rl.nodes.discovery import limit_discovery
 from ros_rl.settings.files import write_settings
 from ros_rl.settings.rig import load_rig
 from ros_rl.sim.device import VirtualDevice
@@ -176,7 +175,7 @@ def main() -> None:
     parser.add_argument("--bare", nargs=3, help=argparse.SUPPRESS)
     arguments = parse(parser)
     os.environ["ROS_DOMAIN_ID"] = DOMAIN
-    limit_discovery(network=False)
+    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     if arguments.bare:
         bare_node(arguments.bare[2], *map(float, arguments.bare[:2]))
     seconds = 5 if arguments.quick else 20

@@ -35,13 +35,13 @@ def start(name: str) -> None:
     parser.add_argument("--parent", type=int, help="stop when this launcher process has gone")
     own = sys.argv[1 : sys.argv.index("--ros-args")] if "--ros-args" in sys.argv else sys.argv[1:]
     arguments = parser.parse_args(own)
-    limit_discovery(arguments.network)
     # Idle BLAS threads would spin on the cores that the loop needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if arguments.parent:
         threading.Thread(target=_follow_parent, args=(arguments.parent,), daemon=True).start()
     try:
         require_ros()
+        limit_discovery(arguments.network)
         from ros_rl.nodes.shell import run
 
         run(import_module(f"ros_rl.nodes.{name}").create)
