@@ -47,6 +47,7 @@ def test_an_unplugged_board_returns_under_another_name_and_a_rebooted_one_is_nam
     graph.start("policy", controller="pid")
     client = graph.client()
     client.wait_mode("auto")
+    graph.wait(lambda: plug.device.outputs.state == OutputState.RUNNING)
     old_name = plug.name
     plug.unplug()
     assert seconds_until(graph, lambda: client.mode == "disarmed") < 0.25 + SLACK_S

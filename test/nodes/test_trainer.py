@@ -48,9 +48,9 @@ def test_experience_becomes_a_policy_and_neither_a_kill_nor_bad_weights_disturb_
     assert int(client.values("trainer")["transitions"]) > 50
     updates = client.values("trainer")["train_updates"]
     threads = [int(task.name) for task in Path(f"/proc/{trainer.pid}/task").iterdir()]
-    assert [each for each in threads if os.getpriority(os.PRIO_PROCESS, each) == 19] == [
-        trainer.pid
-    ]
+    niceness = {each: os.getpriority(os.PRIO_PROCESS, each) for each in threads}
+    assert niceness.pop(trainer.pid) == 19
+    assert set(niceness.values()) == {os.nice(0)}
 
     trainer.kill()
     graph.start("trainer", **files)
