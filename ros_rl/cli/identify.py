@@ -33,13 +33,15 @@ def identify(
     from ros_rl.cli.terminal import progress
     from ros_rl.estimation.fitting import fit_model
     from ros_rl.procedures.pid_tuning import tune_pid
-    from ros_rl.settings.files import write_settings
+    from ros_rl.settings.files import check_writable, write_settings
     from ros_rl.settings.rig import load_rig
 
     rig = load_rig(rig_name)
     if not rig.joints:
         raise UserError(f"'{rig.name}' has no joints, so there is nothing to identify")
-    _check_destination(out, Path(rig_name))
+    check_writable(out)
+    if out.resolve() == Path(rig_name).expanduser().resolve():
+        raise UserError(f"{out} is the rig file; give the model a file of its own")
     recording = _read(rig, bag, namespace) if bag else _record(rig, port, seed)
     with progress("") as update:
         update(0.0, "fitting the model")
@@ -49,14 +51,6 @@ def identify(
     write_settings(out, model)
     print(_summary(rig, model))
     print(f"wrote {out}; use it with --model")
-
-
-def _check_destination(out: Path, rig_file: Path) -> None:
-    """Before the rig moves, so that a mistyped path costs nothing."""
-    if out.is_dir() or not out.resolve().parent.is_dir():
-        raise UserError(f"cannot write {out}: give a file's name, in a folder that exists")
-    if out.resolve() == rig_file.expanduser().resolve():
-        raise UserError(f"{out} is the rig file; give the model a file of its own")
 
 
 def _read(rig: "Rig", bag: Path, namespace: str | None) -> "Recording":

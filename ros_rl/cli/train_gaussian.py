@@ -1,6 +1,5 @@
 """`ros-rl train --learner gaussian`."""
 
-import os
 import shlex
 import time
 from pathlib import Path
@@ -9,6 +8,7 @@ from ros_rl.cli.terminal import console, progress
 from ros_rl.control.gaussian.policy import GaussianPolicy
 from ros_rl.control.gaussian.storage import KIND
 from ros_rl.errors import UserError
+from ros_rl.settings.files import check_writable
 from ros_rl.settings.model import Model, load_model
 from ros_rl.settings.rig import Rig, load_rig
 from ros_rl.settings.weights import Weights, read_weights, write_weights
@@ -36,8 +36,7 @@ def train_gaussian(
     model, minutes = load_model(rig, model_path), minutes or MINUTES
     if 60 * minutes < SHORTEST_S:
         raise UserError(f"--minutes {minutes:g} is less than {SHORTEST_S:g} s of rig time")
-    if not (out.parent.is_dir() and os.access(out.parent, os.W_OK)) or out.is_dir():
-        raise UserError(f"cannot write {out}: name a file in a folder that you may write to")
+    check_writable(out)
     start = read_weights(out, KIND, rig) if resume else None
     words = ["ros-rl", "train", "--rig", rig_name, "--learner", KIND]
     words += ["--model", model_path] if model_path else []

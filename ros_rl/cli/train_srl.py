@@ -13,7 +13,7 @@ from ros_rl.control.srl.network import KIND, Policy
 from ros_rl.errors import UserError
 from ros_rl.geometry.trajectory import Trajectory
 from ros_rl.learning import require_torch
-from ros_rl.settings.files import replacing
+from ros_rl.settings.files import check_writable
 from ros_rl.settings.keyframes import load_trajectory
 from ros_rl.settings.model import load_model
 from ros_rl.settings.rig import is_flyer, load_rig
@@ -51,12 +51,7 @@ def train_srl(
     task = body.settings.task
     task = task.model_copy(update={"progress": progress or task.progress})
     settings, checkpoint = body.settings.model_copy(update={"task": task}), checkpoint_path(out)
-    if out.is_dir():
-        raise UserError(f"cannot write {out}: it is a folder")
-    # A place that cannot be written is better found out before the training than after.
-    with replacing(probe := out.with_name(f".{out.name}.probe")):
-        pass
-    probe.unlink()
+    check_writable(out)
     start = None
     if resume and not checkpoint.exists():
         weights = read_weights(out, KIND, body)

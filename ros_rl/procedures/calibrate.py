@@ -1,6 +1,5 @@
 """`calibrate`: from a rig file that names the channels, to one that fits the rig as built."""
 
-import os
 import shutil
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from ros_rl.procedures.calibrate_servos import calibrate_servos
 from ros_rl.procedures.calibrate_wheels import calibrate_wheels
 from ros_rl.procedures.person import Person
 from ros_rl.safety.session import Session
-from ros_rl.settings.files import replacing
+from ros_rl.settings.files import check_writable, replacing
 from ros_rl.settings.rig import Rig
 
 HEADER = "# Written by `ros-rl calibrate`. Settings that are left out have their defaults.\n"
@@ -22,11 +21,7 @@ def check_can_calibrate(rig: Rig, out: Path) -> None:
     """Refuses now what would otherwise fail after minutes of the user's work."""
     if not rig.joints:
         raise UserError(f"'{rig.name}' has no joints to calibrate; set `imu.mounting` by hand")
-    folder = out.resolve().parent
-    if out.exists() and not out.is_file():
-        raise UserError(f"cannot write {out}: it is not a regular file")
-    if not (folder.is_dir() and os.access(folder, os.W_OK)):
-        raise UserError(f"cannot write {out}: {folder} is missing or read-only")
+    check_writable(out)
 
 
 def calibrate(rig: Rig, session: Session, person: Person) -> tuple[Rig, list[str]]:

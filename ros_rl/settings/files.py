@@ -52,11 +52,19 @@ def reading(path: Path, max_bytes: int) -> Iterator[TextIO]:
         raise UserError(f"{path} is not UTF-8 text; save it as UTF-8") from None
 
 
+def check_writable(path: Path) -> None:
+    """For a long job to call first, so that a mistyped path costs nothing."""
+    if path.exists() and not path.is_file():
+        raise UserError(f"cannot write {path}: it is not a regular file")
+    folder = path.resolve().parent
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise UserError(f"cannot write {path}: {folder} is missing or read-only")
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yields a path to write to, which replaces `path` whole once the block has succeeded."""
-    if path.exists() and not path.is_file():
-        raise UserError(f"cannot write {path}: it is not a regular file")
+    check_writable(path)
     final = path.resolve()
     partial = final.with_name(f".{final.name}.{os.getpid()}.partial")
     try:

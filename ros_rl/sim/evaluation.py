@@ -40,15 +40,7 @@ class Run:
     """Why the rig stopped itself, if it did."""
 
     def scores(self) -> dict[str, float]:
-        last_tenth = self.errors_deg[-max(len(self.errors_deg) // 10, 1) :]
-        median, worst = 1000 * np.percentile(self.step_s, [50, 99])
-        return {
-            "rms_deg": rms(self.errors_deg),
-            "final_deg": rms(last_tenth),
-            "effort": self._effort(),
-            "step_ms_p50": float(median),
-            "step_ms_p99": float(worst),
-        }
+        return scores_of(self.errors_deg, self._effort(), self.step_s)
 
     def trace(self) -> tuple[list[str], Array]:
         quaternion = ["qw", "qx", "qy", "qz"]
@@ -67,6 +59,17 @@ class Run:
 
 def rms(values: Array) -> float:
     return float(np.sqrt(np.mean(np.square(values))))
+
+
+def scores_of(errors_deg: Array, effort: float, step_s: Array) -> dict[str, float]:
+    median, worst = (1000 * np.percentile(step_s, [50, 99])).tolist()
+    return {
+        "rms_deg": rms(errors_deg),
+        "final_deg": rms(errors_deg[-max(len(errors_deg) // 10, 1) :]),
+        "effort": effort,
+        "step_ms_p50": median,
+        "step_ms_p99": worst,
+    }
 
 
 def run(

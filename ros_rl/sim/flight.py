@@ -15,7 +15,7 @@ from ros_rl.geometry.vector import Array
 from ros_rl.settings.keyframes import load_trajectory
 from ros_rl.settings.weights import load_policy
 from ros_rl.sim.arena import PRESET_SPREAD, Arena, World
-from ros_rl.sim.evaluation import rms
+from ros_rl.sim.evaluation import rms, scores_of
 from ros_rl.sim.following import Gates
 from ros_rl.sim.warping import warp
 
@@ -41,13 +41,7 @@ class Flight:
         angle, gap, _ = warp(self.poses, self.trajectory.poses, POSITION_WEIGHT)
         alike = np.abs((self.poses[:, :4] * self._targets()[:, :4]).sum(axis=1))
         errors_deg = np.degrees(2.0 * np.arccos(np.minimum(alike, 1.0)))
-        median, worst = (1000 * np.percentile(self.step_s, [50, 99])).tolist()
-        return {
-            "rms_deg": rms(errors_deg),
-            "final_deg": rms(errors_deg[-max(len(errors_deg) // 10, 1) :]),
-            "effort": rms(self.commands),
-            "step_ms_p50": median,
-            "step_ms_p99": worst,
+        return scores_of(errors_deg, rms(self.commands), self.step_s) | {
             "dtw_deg": degrees(angle),
             "dtw_m": gap,
             "progress": self.progress,
