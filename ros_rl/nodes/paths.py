@@ -1,6 +1,6 @@
 """`nav_msgs/Path` as bytes.
 
-rclpy makes eight Python objects of each pose. For a long path that takes seconds, in which the
+rclpy makes several Python objects of each pose. For a long path that takes seconds, in which the
 garbage collector stalls the control loop, so these work on the CDR itself.
 """
 

@@ -56,8 +56,7 @@ class TrainerNode(Shell):
             self._coach.save()
 
     def _work(self) -> None:
-        # Control must win the cores, but only this thread may give way (on Linux, nice is a
-        # thread's own). DDS shares locks between processes: a starved holder would stall the rig.
+        # Control must win the cores. On Linux this lowers one thread, so DDS's own keep up.
         os.setpriority(os.PRIO_PROCESS, 0, NICEST)
         if not self._coach.work():
             time.sleep(IDLE_S)

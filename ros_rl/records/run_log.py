@@ -34,7 +34,7 @@ TOPIC_TYPES = {
     "/diagnostics": "diagnostic_msgs/msg/DiagnosticArray",
 }
 # Two thirds of a bag are these, and their messages end in a fixed run of doubles. Taking the few
-# that matter straight from the bytes halves the time to read a bag. ROS writes little-endian CDR.
+# that matter straight from the bytes saves a third of the time. ROS writes little-endian CDR.
 _TAILS = {"imu/data": struct.Struct("<4d72x3d168x"), "sim/ground_truth": struct.Struct("<4d")}
 _STAMP = struct.Struct("<4xiI")
 _PLOTTED = ("loop_ms", "step_ms", "sample_age_ms", "train_")
